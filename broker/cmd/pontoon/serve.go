@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker"
+)
+
+func serveCommand() *cobra.Command {
+	var config broker.Config
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a broker",
+		Long: `Run a broker until it is interrupted.
+
+Each flag has a variable: PONTOON_DATA_DIR for --data-dir, and so on. The operator's token is PONTOON_ADMIN_TOKEN or
+else the file admin.token in the data folder, which is generated when it is missing.`,
+		Example: "  pontoon serve --data-dir ./data",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flagsFromEnvironment(cmd.LocalFlags()); err != nil {
+				return err
+			}
+			if config.DataDir == "" {
+				return errors.New("name the folder for the broker's data with --data-dir or PONTOON_DATA_DIR")
+			}
+			if config.HistoryLimit < 1 {
+				return errors.New("--history-limit must be at least 1")
+			}
+			config.AdminToken = os.Getenv("PONTOON_ADMIN_TOKEN")
+			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			b, err := broker.Start(config)
+			if err != nil {
+				return err
+			}
+			select {
+			case <-ctx.Done():
+			case <-b.Done():
+			}
+			stop() // a second signal ends the process at once
+			return b.Close()
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&config.DataDir, "data-dir", "", "`folder` for the broker's data (required)")
+	flags.StringVar(&config.Name, "name", "", "what the broker calls itself (default: the host's name)")
+	flags.StringVar(&config.AdminListen, "admin-listen", broker.DefaultAdminListen, "`address` of the admin API")
+	flags.StringVar(&config.RESTListen, "rest-listen", broker.DefaultRESTListen, "`address` for REST clients")
+	flags.IntVar(&config.HistoryLimit, "history-limit", broker.DefaultHistoryLimit, "how many changesets the history keeps")
+	return cmd
+}
+
+// flagsFromEnvironment sets each flag that the command line left alone from its PONTOON_ variable.
+func flagsFromEnvironment(flags *pflag.FlagSet) error {
+	var errs []error
+	flags.VisitAll(func(f *pflag.Flag) {
+		variable := "PONTOON_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		if value := os.Getenv(variable); value != "" && !f.Changed {
+			if err := f.Value.Set(value); err != nil {
+				errs = append(errs, fmt.Errorf("%s: %q is not a valid %s", variable, value, f.Value.Type()))
+			}
+		}
+	})
+	return errors.Join(errs...)
+}

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
+)
+
+// An entry is all that memory holds of a queued message: 24 bytes.
+type entry struct {
+	position store.Position
+	expires  int64 // Unix milliseconds, or 0
+	size     uint32
+	failures uint32
+}
+
+func byPosition(a, b entry) int { return cmp.Compare(a.position, b.position) }
+
+func (en entry) expired(now int64) bool { return en.expires != 0 && en.expires <= now }
+
+// A backlog is a list of entries in the order of arrival. It is kept in chunks, so that it neither copies itself to
+// grow nor keeps its memory once drained.
+type backlog struct {
+	chunks [][]entry // none is empty
+}
+
+const chunkEntries = 1024
+
+func (b *backlog) empty() bool { return len(b.chunks) == 0 }
+
+// push adds an entry that is newer than all the others.
+func (b *backlog) push(en entry) {
+	if n := len(b.chunks); n > 0 && len(b.chunks[n-1]) < chunkEntries {
+		b.chunks[n-1] = append(b.chunks[n-1], en)
+	} else {
+		b.chunks = append(b.chunks, []entry{en})
+	}
+}
+
+// front returns the oldest entry of a backlog that is not empty.
+func (b *backlog) front() entry { return b.chunks[0][0] }
+
+func (b *backlog) pop() entry {
+	en := b.front()
+	if b.chunks[0] = b.chunks[0][1:]; len(b.chunks[0]) == 0 {
+		b.chunks[0] = nil
+		b.chunks = b.chunks[1:]
+	}
+	return en
+}
+
+// restore puts entries that were popped back in their places. It takes over the slice.
+func (b *backlog) restore(entries []entry) {
+	if len(entries) == 0 {
+		return
+	}
+	newest := slices.MaxFunc(entries, byPosition)
+	for !b.empty() && b.front().position < newest.position {
+		entries = append(entries, b.pop())
+	}
+	slices.SortFunc(entries, byPosition)
+	b.chunks = slices.Insert(b.chunks, 0, slices.Clip(entries))
+}
+
+// deleteFunc removes the entries for which remove returns true, visiting them in order.
+func (b *backlog) deleteFunc(remove func(entry) bool) {
+	for i, chunk := range b.chunks {
+		b.chunks[i] = slices.DeleteFunc(chunk, remove)
+	}
+	b.chunks = slices.DeleteFunc(b.chunks, func(chunk []entry) bool { return len(chunk) == 0 })
+}
+
+func (b *backlog) all() iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		for _, chunk := range b.chunks {
+			for _, en := range chunk {
+				if !yield(en) {
+					return
+				}
+			}
+		}
+	}
+}

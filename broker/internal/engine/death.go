@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
+)
+
+// Why a message is dead.
+const (
+	reasonExpired   = "expired"
+	reasonExhausted = "max_redeliveries"
+	reasonRejected  = "rejected"
+)
+
+// A death is a message that waits to move to the dead message queue. It counts as its queue's until it has moved.
+type death struct {
+	entry
+	reason string
+	cause  string // what the consumer said, if anything
+}
+
+func (d death) describe() string {
+	if d.cause == "" {
+		return d.reason
+	}
+	return d.reason + ": " + d.cause
+}
+
+// kill takes a message out of delivery. It needs q.mu. Only expiry kills on a queue without a dead message queue.
+func (q *queue) kill(d death) {
+	if q.policy.DeadMessageQueue == "" {
+		q.discards.Add(d.reason)
+		q.remove(d.entry)
+		return
+	}
+	if q.dying = append(q.dying, d); len(q.dying) == 1 {
+		q.settlements.addDying(q)
+	}
+}
+
+// reprieve makes the dying deliverable again where a changed policy no longer condemns them. It needs q.mu.
+func (q *queue) reprieve() {
+	var spared []entry
+	q.dying = slices.DeleteFunc(q.dying, func(d death) bool {
+		spare := q.policy.DeadMessageQueue == "" || d.reason == reasonExhausted && !q.policy.exhausted(d.entry)
+		if spare {
+			spared = append(spared, d.entry)
+		}
+		return spare
+	})
+	q.restore(spared)
+}
+
+// expectExpiry makes sure that a sweep comes for an entry that can expire. It needs q.mu.
+func (q *queue) expectExpiry(en entry) {
+	if en.expires == 0 {
+		return
+	}
+	if q.nextExpiry == 0 {
+		q.settlements.watch(q)
+	}
+	if q.nextExpiry == 0 || en.expires < q.nextExpiry {
+		q.nextExpiry = en.expires
+	}
+}
+
+// sweep kills the waiting messages that have expired, and has the dying tried again.
+func (q *queue) sweep(now time.Time) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if millis := now.UnixMilli(); q.nextExpiry > millis {
+		q.settlements.watch(q)
+	} else if q.nextExpiry != 0 {
+		q.nextExpiry = 0
+		expire := func(en entry) bool {
+			if !en.expired(millis) {
+				q.expectExpiry(en)
+				return false
+			}
+			q.kill(death{entry: en, reason: reasonExpired})
+			return true
+		}
+		q.delayed = slices.DeleteFunc(q.delayed, func(d delayedEntry) bool { return expire(d.entry) })
+		q.ready.deleteFunc(expire)
+		q.releaseDue()
+	}
+	if len(q.dying) > 0 {
+		q.settlements.addDying(q)
+	}
+}
+
+// bury stages a queue's dying messages on its dead message queue, and adds their release to settled, so that one
+// commit does both. Those that the dead message queue cannot take stay, for a later sweep.
+func (e *Engine) bury(q *queue, settled []settlement) ([]settlement, error) {
+	target := q.vpn.queues[q.policy.DeadMessageQueue]
+	q.mu.Lock()
+	dying := q.dying // others only append to it
+	q.mu.Unlock()
+
+	var moved, stuck []death
+	for _, d := range dying {
+		if target == nil || !target.policy.IngressEnabled || e.spool.bytes >= commitBytes ||
+			target.used.Load()+int64(d.size) > target.policy.maxSpool {
+			break
+		}
+		read, err := readMessages(e.store, []entry{d.entry})
+		if err != nil {
+			return nil, err
+		}
+		m := read[0].Message
+		m.Expires, m.DeadReason, m.DeadOrigin = 0, d.describe(), q.policy.Name
+		size := store.MessageSize(m)
+		if _, err := target.refusal(m, size); err != nil {
+			stuck = append(stuck, d)
+			continue
+		}
+		e.spool.stage(m, size, []*queue{target})
+		moved = append(moved, d)
+	}
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, d := range moved {
+		q.discards.Add(d.reason)
+		settled = append(settled, q.forget(d.entry))
+	}
+	q.dying = append(q.dying[len(moved)+len(stuck):], stuck...)
+	switch {
+	case len(q.dying) == 0:
+		q.dying = nil
+	case len(moved) > 0:
+		q.settlements.addDying(q)
+	default:
+		q.settlements.watch(q)
+	}
+	return settled, nil
+}

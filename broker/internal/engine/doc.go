@@ -1,0 +1,23 @@
+// Package engine is the broker without its protocols: configuration, routing, queues and the flows that consume them.
+//
+// # One order for everything
+//
+// One goroutine, the commit loop, makes every write. It takes whatever was submitted during the previous commit,
+// commits it, and only then answers and shows the messages to consumers. A changeset takes its turn in that order, so
+// a message is routed by exactly one revision, reaches all of its queues or none, and cannot arrive in a queue between
+// the message guard's check and the deletion.
+//
+// An acknowledgement takes effect in memory at once and is stored with the next commit, or after settleDelay. A crash
+// in between delivers the message again; it never loses one.
+//
+// # Goroutines
+//
+// The engine owns the commit loop, and one goroutine for each [Worker]. [Engine.Close] stops the workers and then the
+// loop. Everything else runs on its caller's goroutine.
+//
+// # Locks
+//
+// Only the commit loop changes the configuration, holding Engine.mu, and so it reads it without the lock. Each queue
+// has a lock of its own for its messages and flows. The order is Engine.mu, queue.mu, settlements.mu. No lock is held
+// while the store is read or written.
+package engine

@@ -1,0 +1,37 @@
+package engine
+
+import "errors"
+
+// Errors of logging in, and of any later use of a client whose login no longer holds.
+var (
+	// ErrLogin stands for an unknown VPN, an unknown username and a wrong password alike.
+	ErrLogin        = errors.New("wrong VPN, username or password")
+	ErrUserDisabled = errors.New("the client username is disabled")
+	ErrNoProfile    = errors.New("the client username's profile does not exist")
+	ErrVPNDisabled  = errors.New("the VPN is disabled")
+	ErrBridgeDenied = errors.New("the client profile does not allow bridge connections")
+)
+
+// Errors of publishing. A refused message has reached no queue.
+var (
+	ErrPublishDenied    = errors.New("the client profile does not allow publishing to this topic")
+	ErrGuaranteedDenied = errors.New("the client profile does not allow sending guaranteed messages")
+	ErrUnrouted         = errors.New("no subscription matches the topic")
+	ErrIngressDisabled  = errors.New("ingress is disabled")
+	ErrSpoolFull        = errors.New("the spool is full")
+	ErrTooLarge         = errors.New("the message is larger than max_message_size")
+)
+
+// Errors of consuming. The first is also one of publishing to a queue by name.
+var (
+	ErrNoQueue       = errors.New("the queue does not exist")
+	ErrConsumeDenied = errors.New("the client may not consume from the queue")
+	ErrNotExclusive  = errors.New("the queue is not exclusive")
+	ErrFlowClosed    = errors.New("the flow is closed")
+)
+
+// ErrStopped is returned once the engine has been closed or its store has failed.
+var ErrStopped = errors.New("the broker is stopping")
+
+// ErrSecretPending is why an object waits whose secret has been announced and has not arrived.
+var ErrSecretPending = errors.New("a secret is pending: the apply that brings it has not finished")

@@ -1,0 +1,252 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// takeBytes is the size past which one Take returns no further message.
+const takeBytes = 1 << 20
+
+// A DeliveryID names one arrival of a message. It is the same on each redelivery, and never names another message.
+type DeliveryID struct {
+	epoch    uint64
+	position store.Position
+}
+
+func (id DeliveryID) String() string { return fmt.Sprintf("%016x%016x", id.epoch, uint64(id.position)) }
+
+// A Delivery is a message that a flow has taken and must settle.
+type Delivery struct {
+	*model.Message
+	ID DeliveryID
+	// Count is 1 for the first delivery, and one more for each that has failed.
+	Count int
+}
+
+// FlowOptions configure a flow.
+type FlowOptions struct {
+	// Window is the most messages that the flow may hold. The queue's max_unacked also limits that.
+	Window int
+	// Wake, if set, is signalled whenever Take may have something new to return. It needs room for one value, and may
+	// serve several flows.
+	Wake chan struct{}
+}
+
+// A Flow is a consumer's attachment to a queue. One goroutine at a time takes from it; any may settle.
+// Settling a message that the flow does not hold does nothing.
+type Flow struct {
+	queue  *queue
+	client *Client
+	wake   chan struct{}
+
+	// These are guarded by queue.mu.
+	window   int
+	assigned []entry // set aside for the flow, and not yet taken
+	unacked  map[store.Position]entry
+	err      error // why it is closed
+}
+
+// Consume attaches to a queue. The engine closes the flow as soon as a changeset takes the queue or the right away.
+func (c *Client) Consume(name string, options FlowOptions) (*Flow, error) {
+	c.engine.mu.RLock()
+	defer c.engine.mu.RUnlock()
+	q, err := c.consumable(name)
+	if err != nil {
+		return nil, err
+	}
+	f := &Flow{queue: q, client: c, wake: options.Wake, window: options.Window, unacked: map[store.Position]entry{}}
+	if f.wake == nil {
+		f.wake = make(chan struct{}, 1)
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	select {
+	case <-c.engine.loop.stopping:
+		return nil, ErrStopped
+	default:
+	}
+	q.flows = append(q.flows, f)
+	q.vpn.consumed.Store(q, struct{}{})
+	q.dispatch()
+	return f, nil
+}
+
+// Receive waits for messages and takes up to limit of them.
+func (f *Flow) Receive(ctx context.Context, limit int) ([]Delivery, error) {
+	for ctx.Err() == nil {
+		if deliveries, err := f.Take(limit); len(deliveries) > 0 || err != nil {
+			return deliveries, err
+		}
+		select {
+		case <-f.wake:
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// Take returns up to limit messages without waiting. An error means that the flow is closed.
+func (f *Flow) Take(limit int) ([]Delivery, error) {
+	entries, err := f.takeEntries(limit)
+	if len(entries) == 0 {
+		return nil, err
+	}
+	deliveries, err := readMessages(f.client.engine.store, entries)
+	if err == nil {
+		return deliveries, nil
+	}
+	// If the flow was closed meanwhile, its messages may rightly be gone, and that reason is the one to give.
+	q := f.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	f.detach(err, false)
+	q.dispatch()
+	return nil, f.err
+}
+
+func (f *Flow) takeEntries(limit int) ([]entry, error) {
+	q := f.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	entries := make([]entry, 0, min(limit, len(f.assigned)))
+	now := time.Now().UnixMilli()
+	for size := 0; len(f.assigned) > 0 && len(entries) < limit && size < takeBytes; {
+		en := f.assigned[0]
+		f.assigned = f.assigned[1:]
+		switch {
+		case en.expired(now):
+			q.kill(death{entry: en, reason: reasonExpired})
+			q.dispatch()
+		case q.policy.exhausted(en):
+			q.kill(death{entry: en, reason: reasonExhausted})
+			q.dispatch()
+		default:
+			f.unacked[en.position] = en
+			entries = append(entries, en)
+			size += int(en.size)
+		}
+	}
+	return entries, f.err
+}
+
+// Ack removes messages from the queue.
+func (f *Flow) Ack(ids ...DeliveryID) {
+	f.settle(ids, func(entries []entry) {
+		for _, en := range entries {
+			f.queue.remove(en)
+		}
+	})
+}
+
+// Nack counts a failed delivery. The message is delivered again or, past max_redeliveries, is dead with this cause.
+func (f *Flow) Nack(cause string, ids ...DeliveryID) {
+	f.settle(ids, func(entries []entry) { f.queue.fail(entries, cause) })
+}
+
+// Reject sends a message to the dead message queue. If the queue has none, it returns false and does nothing.
+func (f *Flow) Reject(cause string, id DeliveryID) bool {
+	q := f.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.policy.DeadMessageQueue == "" {
+		return false
+	}
+	if en, held := f.unacked[id.position]; held {
+		delete(f.unacked, id.position)
+		q.kill(death{en, reasonRejected, cause})
+		q.dispatch()
+	}
+	return true
+}
+
+// Release returns messages that were never delivered, and so uses up none of their redeliveries.
+func (f *Flow) Release(ids ...DeliveryID) {
+	f.settle(ids, func(entries []entry) {
+		f.trim(0)
+		f.queue.restore(entries)
+	})
+}
+
+func (f *Flow) settle(ids []DeliveryID, outcome func([]entry)) {
+	q := f.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	entries := make([]entry, 0, len(ids))
+	for _, id := range ids {
+		if en, held := f.unacked[id.position]; held {
+			delete(f.unacked, id.position)
+			entries = append(entries, en)
+		}
+	}
+	outcome(entries)
+	q.dispatch()
+}
+
+// SetWindow changes the most messages that the flow may hold. Those that it has taken stay its own.
+func (f *Flow) SetWindow(window int) {
+	q := f.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	f.window = window
+	f.trim(max(0, window-len(f.unacked)))
+	q.dispatch()
+}
+
+// Waiting reports whether there are messages for the flow to take.
+func (f *Flow) Waiting() bool {
+	f.queue.mu.Lock()
+	defer f.queue.mu.Unlock()
+	return len(f.assigned) > 0
+}
+
+// Err returns why the flow is closed, or nil.
+func (f *Flow) Err() error {
+	f.queue.mu.Lock()
+	defer f.queue.mu.Unlock()
+	return f.err
+}
+
+// Close detaches from the queue. Each message that was taken and not settled counts as a failed delivery.
+func (f *Flow) Close() {
+	q := f.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	f.detach(ErrFlowClosed, true)
+	q.dispatch()
+}
+
+// trim gives back all but the first keep of the assigned entries. It needs queue.mu.
+func (f *Flow) trim(keep int) {
+	if keep < len(f.assigned) {
+		f.queue.restore(slices.Clone(f.assigned[keep:]))
+		f.assigned = f.assigned[:keep]
+	}
+}
+
+// detach closes the flow, if it is open, and gives back its messages. It needs queue.mu.
+func (f *Flow) detach(err error, failed bool) {
+	if f.err != nil {
+		return
+	}
+	q := f.queue
+	f.err = err
+	f.trim(0)
+	if q.flows = slices.DeleteFunc(q.flows, func(other *Flow) bool { return other == f }); len(q.flows) == 0 {
+		q.vpn.consumed.Delete(q)
+	}
+	unacked := slices.Collect(maps.Values(f.unacked))
+	clear(f.unacked)
+	if failed {
+		q.fail(unacked, "the consumer went away")
+	} else {
+		q.restore(unacked)
+	}
+	signal(f.wake)
+}

@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// settleDelay is how long settlements wait for a commit that they can ride on.
+	settleDelay = 20 * time.Millisecond
+	// sweepInterval is how often queues look for expired messages and retry the dead ones that could not move.
+	sweepInterval = 250 * time.Millisecond
+	// commitBytes is the size past which a commit takes no further messages.
+	commitBytes = 16 << 20
+	// maxSubmitted is how many operations may wait for the loop before submitting blocks.
+	maxSubmitted = 4096
+)
+
+// An operation is a piece of work for the commit loop. Exactly one of its methods is called.
+type operation interface {
+	// perform adds the work to the open commit, or commits it on its own. An error stops the engine.
+	perform(e *Engine) error
+	// abandon tells the submitter that the engine has stopped.
+	abandon()
+}
+
+type loop struct {
+	submitted chan operation
+	// gate is held for reading while submitting, so that the loop can tell when nothing more will come.
+	gate     sync.RWMutex
+	stopping chan struct{}
+	stopOnce sync.Once
+	done     chan struct{}
+	err      error // set before done is closed
+}
+
+func newLoop() loop {
+	return loop{submitted: make(chan operation, maxSubmitted), stopping: make(chan struct{}), done: make(chan struct{})}
+}
+
+func (l *loop) requestStop() { l.stopOnce.Do(func() { close(l.stopping) }) }
+
+// submit queues an operation. If it returns nil, one of the operation's methods will be called.
+func (l *loop) submit(ctx context.Context, op operation) error {
+	l.gate.RLock()
+	defer l.gate.RUnlock()
+	select {
+	case <-l.stopping:
+		return ErrStopped
+	default:
+	}
+	select {
+	case l.submitted <- op:
+		return nil
+	case <-l.stopping:
+		return ErrStopped
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// run is the commit loop. After a failed commit, memory and disk may disagree, so the only safe course is to stop.
+func (e *Engine) run() {
+	l := &e.loop
+	if err := e.serve(); err != nil {
+		l.err = fmt.Errorf("commit: %w", err)
+		e.options.Logger.Error("the store failed; stopping", "error", err)
+	}
+	l.requestStop()
+	l.gate.Lock()
+	close(l.submitted)
+	l.gate.Unlock()
+	for op := range l.submitted {
+		op.abandon()
+	}
+	e.spool.finish(ErrStopped)
+	for _, v := range e.vpns {
+		for _, q := range v.queues {
+			q.stop(ErrStopped)
+		}
+	}
+	close(l.done)
+}
+
+func (e *Engine) serve() error {
+	sweep := time.NewTicker(sweepInterval)
+	defer sweep.Stop()
+	var settle <-chan time.Time
+	for {
+		select {
+		case op := <-e.loop.submitted:
+			if err := e.gather(op); err != nil {
+				return err
+			}
+		case <-e.settlements.ready:
+			if settle == nil {
+				settle = time.After(settleDelay)
+			}
+			continue
+		case <-settle:
+		case now := <-sweep.C:
+			for _, q := range e.settlements.takeWatched() {
+				q.sweep(now)
+			}
+		case <-e.loop.stopping:
+			return e.commit()
+		}
+		settle = nil
+		if err := e.commit(); err != nil {
+			return err
+		}
+	}
+}
+
+// gather performs an operation and those that were waiting behind it.
+func (e *Engine) gather(op operation) error {
+	for waiting := len(e.loop.submitted); ; waiting-- {
+		if err := op.perform(e); err != nil {
+			return err
+		}
+		if waiting == 0 || e.spool.bytes >= commitBytes {
+			return nil
+		}
+		op = <-e.loop.submitted
+	}
+}
+
+// commit stores the staged messages and the settlements so far in one batch.
+func (e *Engine) commit() error {
+	settled, dying := e.settlements.take()
+	for _, q := range dying {
+		var err error
+		if settled, err = e.bury(q, settled); err != nil {
+			return err
+		}
+	}
+	return e.spool.commit(settled)
+}
+
+// A soloOperation runs between two commits, when the store and the queues agree.
+type soloOperation struct {
+	work func() error
+	done chan error
+}
+
+func (op soloOperation) perform(e *Engine) error {
+	err := e.commit()
+	if err == nil {
+		err = op.work()
+	}
+	if err != nil {
+		op.abandon()
+	} else {
+		op.done <- nil
+	}
+	return err
+}
+
+func (op soloOperation) abandon() { op.done <- ErrStopped }
+
+// solo runs work on the commit loop and waits for it. An error from work stops the engine.
+func (e *Engine) solo(ctx context.Context, work func() error) error {
+	op := soloOperation{work, make(chan error, 1)}
+	if err := e.loop.submit(ctx, op); err != nil {
+		return err
+	}
+	return <-op.done
+}

@@ -1,0 +1,280 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// A policy is a queue's spec with its sizes and durations parsed.
+type policy struct {
+	*model.Queue
+	maxSpool, maxMessageSize int64
+	maxTTL, delay, maxDelay  time.Duration
+}
+
+func newPolicy(spec *model.Queue) policy {
+	delay := spec.RedeliveryDelay.Value()
+	return policy{
+		Queue: spec, maxSpool: spec.MaxSpool.Bytes(), maxMessageSize: spec.MaxMessageSize.Bytes(),
+		maxTTL: spec.MaxTTL.Value(), delay: delay, maxDelay: cmp.Or(spec.MaxRedeliveryDelay.Value(), 64*delay),
+	}
+}
+
+func (p *policy) exclusive() bool { return p.AccessType == model.Exclusive }
+
+func (p *policy) exhausted(en entry) bool {
+	return p.MaxRedeliveries > 0 && int(en.failures) > p.MaxRedeliveries
+}
+
+func (p *policy) redeliveryDelay(failures uint32) time.Duration {
+	delay := p.delay
+	for n := uint32(1); n < failures && delay > 0 && delay < p.maxDelay; n++ {
+		delay *= 2
+	}
+	return min(delay, p.maxDelay)
+}
+
+// A queue indexes its messages in memory. Each is in exactly one of ready, delayed, dying and a flow.
+type queue struct {
+	number      uint64
+	vpn         *vpn
+	settlements *settlements
+	// used is what counts against the quota: the size of the messages held and of those staged.
+	used     atomic.Int64
+	staged   []entry // in the open commit; belongs to the commit loop
+	discards Tally
+
+	mu sync.Mutex
+	// policy is changed only by the commit loop, which also holds Engine.mu for it.
+	policy   policy
+	messages int
+	bytes    int64
+	ready    backlog
+	delayed  []delayedEntry // soonest first
+	timer    *time.Timer    // fires when delayed[0] is due
+	dying    []death
+	// nextExpiry is no later than the first expiry in the queue, or 0 if nothing expires.
+	nextExpiry int64
+	flows      []*Flow // oldest first
+	turn       int     // the index of the flow that is offered the next message
+}
+
+type delayedEntry struct {
+	entry
+	due time.Time
+}
+
+func (q *queue) charge(size int64) {
+	q.used.Add(size)
+	q.vpn.used.Add(size)
+}
+
+// refusal says why the queue cannot take a message, with the reason to count it under. Only the commit loop calls it.
+func (q *queue) refusal(m *model.Message, size int) (reason string, err error) {
+	switch {
+	case !q.policy.IngressEnabled:
+		reason, err = "ingress_disabled", ErrIngressDisabled
+	case int64(len(m.Payload)) > q.policy.maxMessageSize:
+		reason, err = "too_large", ErrTooLarge
+	case q.used.Load()+int64(size) > q.policy.maxSpool:
+		reason, err = "queue_full", ErrSpoolFull
+	default:
+		return "", nil
+	}
+	return reason, fmt.Errorf("queue %q: %w", q.policy.Name, err)
+}
+
+// add takes in a stored message while the engine is loading.
+func (q *queue) add(en entry) {
+	q.charge(int64(en.size))
+	q.push(en)
+}
+
+// admitStaged takes in the messages of a commit that has succeeded.
+func (q *queue) admitStaged() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, en := range q.staged {
+		q.push(en)
+	}
+	q.staged = q.staged[:0]
+	q.dispatch()
+}
+
+// setPolicy applies a changed spec to the messages that are waiting.
+func (q *queue) setPolicy(spec *model.Queue) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.policy = newPolicy(spec)
+	q.recall()
+	q.reprieve()
+	now := time.Now()
+	for i, d := range q.delayed {
+		if limit := now.Add(q.policy.redeliveryDelay(d.failures)); limit.Before(d.due) {
+			q.delayed[i].due = limit
+		}
+	}
+	slices.SortStableFunc(q.delayed, func(a, b delayedEntry) int { return a.due.Compare(b.due) })
+	q.releaseDue()
+}
+
+// stop closes the flows and ends the delays, so that no timer outlives the queue.
+func (q *queue) stop(err error) {
+	q.closeFlows(func(*Flow) error { return err })
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for i := range q.delayed {
+		q.delayed[i].due = time.Time{}
+	}
+	q.releaseDue()
+}
+
+// destroy stops the queue and releases every message.
+func (q *queue) destroy() {
+	q.stop(ErrNoQueue)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for en := range q.ready.all() {
+		q.remove(en)
+	}
+	for _, d := range q.dying {
+		q.remove(d.entry)
+	}
+	q.ready, q.dying, q.nextExpiry = backlog{}, nil, 0
+}
+
+// closeFlows closes each flow for which check returns an error. Its messages return without a failure counted.
+func (q *queue) closeFlows(check func(*Flow) error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, f := range slices.Clone(q.flows) {
+		if err := check(f); err != nil {
+			f.detach(err, false)
+		}
+	}
+	q.dispatch()
+}
+
+func (q *queue) count() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.messages
+}
+
+// The methods below need q.mu.
+
+func (q *queue) push(en entry) {
+	q.ready.push(en)
+	q.messages++
+	q.bytes += int64(en.size)
+	q.expectExpiry(en)
+}
+
+// forget takes a message out of the queue's counts, and returns the settlement that releases it.
+func (q *queue) forget(en entry) settlement {
+	q.messages--
+	q.bytes -= int64(en.size)
+	q.charge(-int64(en.size))
+	return settlement{position: en.position, queue: q.number, done: true}
+}
+
+func (q *queue) remove(en entry) { q.settlements.add(q.forget(en)) }
+
+// restore makes entries that had been taken out of ready deliverable again, in their original order.
+func (q *queue) restore(entries []entry) {
+	for _, en := range entries {
+		q.expectExpiry(en)
+	}
+	q.ready.restore(entries)
+}
+
+// recall takes back what flows were assigned but have not taken, for when something older must go first.
+func (q *queue) recall() {
+	for _, f := range q.flows {
+		f.trim(0)
+	}
+}
+
+// fail counts a failed delivery of each entry, and has it delivered again or declared dead.
+func (q *queue) fail(entries []entry, cause string) {
+	slices.SortFunc(entries, byPosition)
+	var again []entry
+	for _, en := range entries {
+		en.failures++
+		q.settlements.add(settlement{position: en.position, queue: q.number, failures: en.failures})
+		switch delay := q.policy.redeliveryDelay(en.failures); {
+		case q.policy.exhausted(en):
+			q.kill(death{en, reasonExhausted, cause})
+		case delay > 0:
+			d := delayedEntry{en, time.Now().Add(delay)}
+			i, _ := slices.BinarySearchFunc(q.delayed, d, func(a, b delayedEntry) int { return a.due.Compare(b.due) })
+			q.delayed = slices.Insert(q.delayed, i, d)
+			q.expectExpiry(en)
+		default:
+			again = append(again, en)
+		}
+	}
+	if q.policy.exclusive() {
+		q.recall()
+	}
+	q.restore(again)
+	q.releaseDue()
+}
+
+// releaseDue ends the delays that are over, sets the timer for the next one, and dispatches.
+func (q *queue) releaseDue() {
+	var due []entry
+	for now := time.Now(); len(q.delayed) > 0 && !q.delayed[0].due.After(now); q.delayed = q.delayed[1:] {
+		due = append(due, q.delayed[0].entry)
+	}
+	q.restore(due)
+	if q.timer != nil {
+		q.timer.Stop()
+	}
+	if len(q.delayed) > 0 {
+		q.timer = time.AfterFunc(time.Until(q.delayed[0].due), func() {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			q.releaseDue()
+		})
+	}
+	q.dispatch()
+}
+
+// dispatch assigns ready messages to the flows that have room.
+func (q *queue) dispatch() {
+	// An exclusive queue keeps its order, so nothing passes a message that waits to be redelivered.
+	if !q.policy.EgressEnabled || q.policy.exclusive() && len(q.delayed) > 0 {
+		return
+	}
+	for !q.ready.empty() {
+		f := q.nextFlow()
+		if f == nil {
+			return
+		}
+		if f.assigned = append(f.assigned, q.ready.pop()); len(f.assigned) == 1 {
+			signal(f.wake)
+		}
+	}
+}
+
+func (q *queue) nextFlow() *Flow {
+	candidates := q.flows
+	if q.policy.exclusive() {
+		candidates = candidates[:min(1, len(candidates))]
+	}
+	for i := range candidates {
+		at := (q.turn + i) % len(candidates)
+		if f := candidates[at]; len(f.assigned)+len(f.unacked) < min(f.window, q.policy.MaxUnacked) {
+			q.turn = at + 1
+			return f
+		}
+	}
+	return nil
+}

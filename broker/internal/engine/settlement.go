@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
+)
+
+// A settlement is a change to one claim that has happened in memory and is yet to be stored.
+type settlement struct {
+	position store.Position
+	queue    uint64
+	failures uint32
+	done     bool // the claim is released; otherwise it has a new count of failures
+}
+
+// settlements is what queues leave for the commit loop. Adding never waits for the loop.
+type settlements struct {
+	ready chan struct{}
+
+	mu      sync.Mutex
+	pending []settlement
+	dying   map[*queue]struct{} // queues with messages for their dead message queue
+	watched map[*queue]struct{} // queues that the next sweep must visit
+}
+
+func (s *settlements) add(change settlement) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pending = append(s.pending, change); len(s.pending) == 1 {
+		signal(s.ready)
+	}
+}
+
+func (s *settlements) addDying(q *queue) {
+	s.mark(&s.dying, q)
+	signal(s.ready)
+}
+
+func (s *settlements) watch(q *queue) { s.mark(&s.watched, q) }
+
+func (s *settlements) mark(set *map[*queue]struct{}, q *queue) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if *set == nil {
+		*set = map[*queue]struct{}{}
+	}
+	(*set)[q] = struct{}{}
+}
+
+func (s *settlements) take() (pending []settlement, dying []*queue) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	pending, dying = s.pending, slices.Collect(maps.Keys(s.dying))
+	s.pending, s.dying = nil, nil
+	return pending, dying
+}
+
+func (s *settlements) takeWatched() []*queue {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	watched := slices.Collect(maps.Keys(s.watched))
+	s.watched = nil
+	return watched
+}
+
+// signal wakes the receiver of a channel with room for one, unless it is about to wake anyway.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// Report returns an object with its status, or nil if there is no such object.
+func (e *Engine) Report(key model.Key) *model.Report {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	o := e.config.Get(key)
+	if o == nil {
+		return nil
+	}
+	return &model.Report{BrokerID: e.brokerID, Object: o, Status: e.status(o)}
+}
+
+func (e *Engine) status(o *model.Object) model.Status {
+	if w := e.workers.running[o.Key]; w != nil {
+		return w.Status()
+	}
+	v := e.vpns[o.VPN()]
+	health := model.Health{State: model.Up}
+	down := func(err error) {
+		if health.State == model.Up {
+			health = model.Health{State: model.Down, Reason: err.Error()}
+		}
+	}
+	if !v.spec.Enabled {
+		down(ErrVPNDisabled)
+	}
+	switch spec := o.Spec.(type) {
+	case *model.VPN:
+		return v.status(health)
+	case *model.Queue:
+		return v.queues[spec.Name].status(health)
+	case *model.ClientUsername:
+		hash, pending := o.Secret(model.PasswordPath)
+		switch {
+		case !spec.Enabled:
+			down(ErrUserDisabled)
+		case spec.ClientProfile != "" && v.profiles[spec.ClientProfile] == nil:
+			down(ErrNoProfile)
+		case pending && hash == "":
+			down(ErrSecretPending)
+		}
+	}
+	return &health
+}
+
+func (v *vpn) status(health model.Health) *model.VPNStatus {
+	s := &model.VPNStatus{Health: health, Queues: len(v.queues), Discards: v.discards.Counts()}
+	for _, q := range v.queues {
+		q.mu.Lock()
+		s.Messages += q.messages
+		s.Bytes += q.bytes
+		q.mu.Unlock()
+	}
+	return s
+}
+
+func (q *queue) status(health model.Health) *model.QueueStatus {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	s := &model.QueueStatus{Health: health, Messages: q.messages, Bytes: q.bytes, Consumers: len(q.flows), Discards: q.discards.Counts()}
+	for _, f := range q.flows {
+		s.Unacked += len(f.unacked)
+	}
+	if reason := q.impairment(); reason != "" && s.State == model.Up {
+		s.Health = model.Health{State: model.Degraded, Reason: reason}
+	}
+	return s
+}
+
+func (q *queue) impairment() string {
+	switch dead := q.policy.DeadMessageQueue; {
+	case dead != "" && q.vpn.queues[dead] == nil:
+		return fmt.Sprintf("its dead message queue %q does not exist", dead)
+	case len(q.dying) > 0:
+		return fmt.Sprintf("%s waiting to move to %q", model.Count(len(q.dying), "dead message"), dead)
+	case !q.policy.IngressEnabled:
+		return "ingress is disabled"
+	case !q.policy.EgressEnabled:
+		return "egress is disabled"
+	}
+	return ""
+}

@@ -1,0 +1,31 @@
+package engine
+
+import (
+	"maps"
+	"sync"
+)
+
+// A Tally counts discarded messages by reason. The zero value is empty, and it is safe for concurrent use.
+type Tally struct {
+	mu     sync.Mutex
+	counts map[string]int64
+}
+
+// Add counts one message.
+func (t *Tally) Add(reason string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.counts == nil {
+		t.counts = map[string]int64{}
+	}
+	t.counts[reason]++
+}
+
+// Counts returns a copy of the counts, which is never nil.
+func (t *Tally) Counts() map[string]int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	counts := make(map[string]int64, len(t.counts))
+	maps.Copy(counts, t.counts)
+	return counts
+}

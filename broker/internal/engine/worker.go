@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"context"
+	"sync"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// A Worker does the job of one object, such as a bridge, as a client of the engine.
+type Worker interface {
+	// Run works until the context is cancelled, which it is before any message is routed by a revision without the
+	// object. The engine still serves it while it winds down.
+	Run(ctx context.Context)
+	// Update gives it a new version of its object, before any message is routed by that revision. Status returns its
+	// state. Both are called with the engine locked, so they must neither wait nor call the engine.
+	Update(o *model.Object)
+	Status() model.Status
+}
+
+// workers is guarded by Engine.mu.
+type workers struct {
+	running map[model.Key]*runningWorker
+	closed  bool
+	group   sync.WaitGroup
+}
+
+type runningWorker struct {
+	Worker
+	stop context.CancelFunc
+}
+
+func (e *Engine) startWorker(o *model.Object) {
+	newWorker := e.options.Workers[o.Kind]
+	if newWorker == nil || e.workers.closed {
+		return
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	w := &runningWorker{newWorker(e, o), stop}
+	e.workers.running[o.Key] = w
+	e.workers.group.Go(func() { w.Run(ctx) })
+}
+
+func (e *Engine) updateWorker(t *model.Transition) {
+	if w := e.workers.running[t.Key]; w != nil {
+		if t.Op() == model.Update {
+			w.Update(t.After)
+			return
+		}
+		w.stop()
+		delete(e.workers.running, t.Key)
+	}
+	if t.After != nil {
+		e.startWorker(t.After)
+	}
+}
+
+func (e *Engine) stopWorkers() {
+	e.mu.Lock()
+	e.workers.closed = true
+	for _, w := range e.workers.running {
+		w.stop()
+	}
+	e.mu.Unlock()
+	e.workers.group.Wait()
+}

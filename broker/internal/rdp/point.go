@@ -1,0 +1,260 @@
+// Package rdp runs REST delivery points, which send the messages of queues to HTTP servers.
+//
+// One goroutine, the one in Run, owns a delivery point's bindings and consumers and decides what is sent where. It
+// starts one more for each request in flight, and waits for them all before it returns.
+package rdp
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// drainTime is how long requests in flight get to finish once a delivery point is deleted or the broker stops.
+const drainTime = 5 * time.Second
+
+type point struct {
+	client  *engine.Client
+	wake    chan struct{}
+	results chan *attempt
+
+	// These belong to the goroutine in Run.
+	applied      *model.Object
+	inFlight     int
+	retired      []*binding // no longer in the spec, and closed when their requests have finished
+	nextBinding  int
+	nextConsumer int
+
+	// mu guards latest, and what Status reads: the two lists and the records in them. Only Run changes those.
+	mu        sync.Mutex
+	latest    *model.Object
+	bindings  []*binding
+	consumers []*consumer
+}
+
+// New returns the worker of a delivery point.
+func New(e *engine.Engine, o *model.Object) engine.Worker {
+	return &point{client: e.Trusted(o.VPN()), latest: o, wake: make(chan struct{}, 1), results: make(chan *attempt)}
+}
+
+func (p *point) Update(o *model.Object) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.latest = o
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (p *point) current() *model.Object {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.latest
+}
+
+func (p *point) Run(ctx context.Context) {
+	requests, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for ctx.Err() == nil {
+		if o := p.current(); o != p.applied {
+			p.configure(o)
+		}
+		p.attach()
+		p.dispatch(ctx, requests)
+		timer.Reset(time.Until(p.nextDue()))
+		select {
+		case a := <-p.results:
+			p.finish(a)
+		case <-p.wake:
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+	}
+
+	p.setWindows(0)
+	defer time.AfterFunc(drainTime, abort).Stop()
+	for p.inFlight > 0 {
+		p.finish(<-p.results)
+	}
+	for _, b := range p.bindings {
+		b.close()
+	}
+	for _, c := range p.consumers {
+		c.retire()
+	}
+}
+
+// configure moves to a new version of the object. It keeps the bindings and consumers that have not changed.
+func (p *point) configure(o *model.Object) {
+	spec := o.Spec.(*model.DeliveryPoint)
+	var bindings []*binding
+	var consumers []*consumer
+	if spec.Enabled {
+		for _, wanted := range spec.Bindings {
+			b := &binding{}
+			if i := slices.IndexFunc(p.bindings, func(b *binding) bool { return b.spec.Queue == wanted.Queue }); i >= 0 {
+				b = p.bindings[i]
+			}
+			bindings = append(bindings, b)
+		}
+		for i, wanted := range spec.Consumers {
+			c := newConsumer(o, i)
+			if i := slices.IndexFunc(p.consumers, func(c *consumer) bool { return c.spec.Name == wanted.Name }); i >= 0 {
+				c = p.consumers[i].succeededBy(c)
+			}
+			consumers = append(consumers, c)
+		}
+	}
+	for _, b := range p.bindings {
+		if !slices.Contains(bindings, b) {
+			b.setWindow(0)
+			p.retired = append(p.retired, b)
+		}
+	}
+	for _, c := range p.consumers {
+		if !slices.Contains(consumers, c) {
+			c.retire()
+		}
+	}
+	p.closeRetired()
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, b := range bindings {
+		b.spec, b.retryAt = spec.Bindings[i], time.Time{}
+	}
+	p.applied, p.bindings, p.consumers = o, bindings, consumers
+}
+
+func (p *point) closeRetired() {
+	p.retired = slices.DeleteFunc(p.retired, func(b *binding) bool {
+		if b.inFlight == 0 {
+			b.close()
+		}
+		return b.inFlight == 0
+	})
+}
+
+// attach gives a flow to each binding that has none, or has lost it.
+func (p *point) attach() {
+	for _, b := range p.bindings {
+		if attempted, err := b.attach(p.client, p.wake); attempted {
+			p.mu.Lock()
+			b.record.setError(err)
+			p.mu.Unlock()
+		}
+	}
+}
+
+// dispatch starts a request for each pair of a free connection and a message, taking consumers and bindings in turn.
+func (p *point) dispatch(ctx, requests context.Context) {
+	now := time.Now()
+	free := p.room(now)
+	p.setWindows(free)
+	for ; free > 0; free-- {
+		b, d, ok := p.take()
+		if !ok {
+			break
+		}
+		// The message may have been published after a change that this goroutine has not seen.
+		if ctx.Err() != nil || p.current() != p.applied {
+			b.flow.Release(d.ID)
+			return
+		}
+		a := &attempt{binding: b, flow: b.flow, target: b.spec, delivery: d, connection: p.claimConnection(now)}
+		b.inFlight++
+		p.inFlight++
+		go func() {
+			a.send(requests)
+			p.results <- a
+		}()
+	}
+	p.setWindows(free)
+}
+
+// room is how many requests can start now. Requests on connections that a change has retired count against it, so
+// that one connection means one request at a time, and so keeps the order, across a change too.
+func (p *point) room(now time.Time) int {
+	var free, total int
+	for _, c := range p.consumers {
+		total += len(c.connections)
+		for _, conn := range c.connections {
+			if conn.free(now) {
+				free++
+			}
+		}
+	}
+	return max(0, min(free, total-p.inFlight))
+}
+
+// setWindows lets each flow hold only what could be sent now, so that a queue's other consumers get the rest.
+func (p *point) setWindows(free int) {
+	for _, b := range p.bindings {
+		b.setWindow(b.inFlight + free)
+	}
+}
+
+func (p *point) take() (*binding, engine.Delivery, bool) {
+	for range p.bindings {
+		b := p.bindings[p.nextBinding%len(p.bindings)]
+		p.nextBinding++
+		if b.flow == nil {
+			continue
+		}
+		if taken, _ := b.flow.Take(1); len(taken) > 0 { // attach notices a closed flow
+			return b, taken[0], true
+		}
+	}
+	return nil, engine.Delivery{}, false
+}
+
+// claimConnection takes the next free connection of the next consumer that has one. There is room, so one has.
+func (p *point) claimConnection(now time.Time) *connection {
+	for {
+		c := p.consumers[p.nextConsumer%len(p.consumers)]
+		p.nextConsumer++
+		if conn := c.claim(now); conn != nil {
+			return conn
+		}
+	}
+}
+
+func (p *point) finish(a *attempt) {
+	a.settle()
+	a.connection.release(a.rest)
+	a.binding.inFlight--
+	p.inFlight--
+	p.closeRetired()
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a.binding.record.count(a.err)
+	a.connection.consumer.record.count(a.err)
+	a.connection.consumer.record.failing = a.err != nil && a.rest > 0
+}
+
+// nextDue is when a resting connection or a detached binding next needs attention.
+func (p *point) nextDue() time.Time {
+	now := time.Now()
+	due := now.Add(time.Hour)
+	for _, b := range p.bindings {
+		if b.flow == nil && b.retryAt.Before(due) {
+			due = b.retryAt
+		}
+	}
+	for _, c := range p.consumers {
+		for _, conn := range c.connections {
+			if !conn.restUntil.IsZero() && conn.restUntil.Before(due) {
+				due = conn.restUntil
+			}
+		}
+	}
+	return due
+}

@@ -1,0 +1,99 @@
+package rdp
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// A record is what has happened to a binding or a consumer. It is guarded by point.mu.
+type record struct {
+	delivered, failed int64
+	lastError         string
+	lastErrorTime     time.Time
+	// failing tells that a binding cannot attach, or that a consumer's last request failed.
+	failing bool
+}
+
+func (r *record) note(err error) { r.lastError, r.lastErrorTime = err.Error(), time.Now().UTC() }
+
+func (r *record) count(err error) {
+	if err == nil {
+		r.delivered++
+		return
+	}
+	r.failed++
+	r.note(err)
+}
+
+func (r *record) setError(err error) {
+	if r.failing = err != nil; r.failing {
+		r.note(err)
+	}
+}
+
+func (r *record) status(name string) model.DeliveryStatus {
+	s := model.DeliveryStatus{
+		Name: name, Health: model.Health{State: model.Up},
+		Delivered: r.delivered, Failed: r.failed, LastError: r.lastError, LastErrorTime: r.lastErrorTime,
+	}
+	if r.failing {
+		s.Health = down(r.lastError)
+	}
+	return s
+}
+
+func down(reason string) model.Health { return model.Health{State: model.Down, Reason: reason} }
+
+func (p *point) Status() model.Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := &model.DeliveryPointStatus{Bindings: []model.DeliveryStatus{}, Consumers: []model.DeliveryStatus{}}
+	for _, b := range p.bindings {
+		s.Bindings = append(s.Bindings, b.record.status(b.spec.Queue))
+	}
+	var enabled []model.DeliveryStatus
+	for _, c := range p.consumers {
+		status := c.record.status(c.spec.Name)
+		if c.pending {
+			status.Health = down(engine.ErrSecretPending.Error())
+		}
+		if c.spec.Enabled {
+			enabled = append(enabled, status)
+		} else {
+			status.Health = down("the consumer is disabled")
+		}
+		s.Consumers = append(s.Consumers, status)
+	}
+
+	bindings, consumers := summarise("queue", s.Bindings), summarise("consumer", enabled)
+	switch {
+	case !p.latest.Spec.(*model.DeliveryPoint).Enabled:
+		s.Health = down("the delivery point is disabled")
+	case len(p.bindings) == 0:
+		s.Health = down("starting")
+	case len(enabled) == 0:
+		s.Health = down("every consumer is disabled")
+	case bindings.State == model.Down || consumers.State == model.Up:
+		s.Health = bindings
+	default:
+		s.Health = consumers
+	}
+	return s
+}
+
+// summarise is down if all the parts are, and degraded if some are.
+func summarise(noun string, parts []model.DeliveryStatus) model.Health {
+	i := slices.IndexFunc(parts, func(s model.DeliveryStatus) bool { return s.State != model.Up })
+	if i < 0 {
+		return model.Health{State: model.Up}
+	}
+	health := down(fmt.Sprintf("%s %q: %s", noun, parts[i].Name, parts[i].Reason))
+	if slices.ContainsFunc(parts, func(s model.DeliveryStatus) bool { return s.State == model.Up }) {
+		health.State = model.Degraded
+	}
+	return health
+}

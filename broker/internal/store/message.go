@@ -1,0 +1,101 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// A stored message is a sealed list of fields, each a tag and its value. Fields with a zero value are left out.
+const (
+	tagPayload   = iota + 1 // text
+	tagMode                 // number
+	tagTimestamp            // number
+	tagExpires              // number
+	tagProperty             // three texts: name, type, value; repeated
+	tagPath                 // text; repeated
+
+	// tagFirstText and those after it are the texts of textFields, in that order.
+	tagFirstText = 16
+)
+
+// textFields may only grow at its end, since the position is the tag.
+func textFields(m *model.Message) [10]*string {
+	return [...]*string{
+		&m.Topic, &m.ContentType, &m.ContentEncoding, &m.MessageID, &m.CorrelationID, &m.ReplyTo,
+		&m.TraceParent, &m.TraceState, &m.DeadReason, &m.DeadOrigin,
+	}
+}
+
+// MessageSize is what a message counts against a quota: the bytes of its payload, topic and headers.
+func MessageSize(m *model.Message) int {
+	size := len(m.Payload)
+	for _, text := range textFields(m) {
+		size += len(*text)
+	}
+	for _, p := range m.Properties {
+		size += len(p.Name) + len(p.Type) + len(p.Value)
+	}
+	for _, hop := range m.Path {
+		size += len(hop)
+	}
+	return size
+}
+
+func appendMessage(data []byte, m *model.Message) []byte {
+	start := len(data)
+	for i, text := range textFields(m) {
+		if *text != "" {
+			data = appendText(append(data, byte(tagFirstText+i)), *text)
+		}
+	}
+	data = appendNumberField(data, tagMode, uint64(m.Mode))
+	data = appendNumberField(data, tagTimestamp, uint64(m.Timestamp))
+	data = appendNumberField(data, tagExpires, uint64(m.Expires))
+	for _, p := range m.Properties {
+		data = appendText(appendText(appendText(append(data, tagProperty), p.Name), p.Type), p.Value)
+	}
+	for _, hop := range m.Path {
+		data = appendText(append(data, tagPath), hop)
+	}
+	if len(m.Payload) > 0 {
+		data = appendText(append(data, tagPayload), m.Payload)
+	}
+	return seal(data, start)
+}
+
+func appendNumberField(data []byte, tag byte, n uint64) []byte {
+	if n == 0 {
+		return data
+	}
+	return binary.AppendUvarint(append(data, tag), n)
+}
+
+// decodeMessage copies a message out of data.
+func decodeMessage(data []byte) (*model.Message, bool) {
+	m := &model.Message{}
+	texts := textFields(m)
+	r := unseal(data)
+	for r.more() {
+		switch tag := r.number(); {
+		case tag == tagPayload:
+			m.Payload = bytes.Clone(r.bytes())
+		case tag == tagMode:
+			m.Mode = model.DeliveryMode(r.number())
+		case tag == tagTimestamp:
+			m.Timestamp = int64(r.number())
+		case tag == tagExpires:
+			m.Expires = int64(r.number())
+		case tag == tagProperty:
+			m.Properties = append(m.Properties, model.Property{Name: r.text(), Type: r.text(), Value: r.text()})
+		case tag == tagPath:
+			m.Path = append(m.Path, r.text())
+		case tag >= tagFirstText && tag-tagFirstText < uint64(len(texts)):
+			*texts[tag-tagFirstText] = r.text()
+		default:
+			r.fail()
+		}
+	}
+	return m, !r.failed
+}

@@ -1,0 +1,150 @@
+package store
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// Format is the version of the records that this program writes, and the newest that it reads.
+const Format = 1
+
+// Meta identifies a broker's data.
+type Meta struct {
+	Format   int    `json:"format"`
+	BrokerID string `json:"broker_id"`
+	Revision uint64 `json:"revision"`
+}
+
+var metaKey = []byte("broker")
+
+// PutMeta adds a write of the meta record, in the current format.
+func (b *Batch) PutMeta(brokerID string, revision uint64) {
+	b.putJSON(Metas, metaKey, Meta{Format, brokerID, revision})
+}
+
+// ReadMeta returns the meta record, or ErrNotFound for a new store. It refuses a format newer than [Format].
+func ReadMeta(s Store) (Meta, error) {
+	var meta Meta
+	err := s.View(Metas, metaKey, func(value []byte) error {
+		// The version is read alone first, since a newer format may give the other fields other types.
+		var version struct{ Format int }
+		if json.Unmarshal(value, &version) == nil && version.Format > Format {
+			return fmt.Errorf("the data has format %d and this version of Pontoon reads formats up to %d: run a newer Pontoon",
+				version.Format, Format)
+		}
+		return readJSON(Metas, value, &meta)
+	})
+	return meta, err
+}
+
+// An ObjectRecord is an object as it is stored.
+type ObjectRecord struct {
+	Object *model.Object `json:"object"`
+	// Queue is the number by which ledgers know a queue. A queue that is created again gets a new one.
+	Queue uint64 `json:"queue,omitzero"`
+}
+
+type objectJSON struct {
+	ObjectRecord
+	Secrets map[string]string `json:"secrets,omitempty"`
+}
+
+func objectKey(key model.Key) []byte { return []byte(string(key.Kind) + "/" + key.ID) }
+
+// PutObject adds a write of an object, with its secrets.
+func (b *Batch) PutObject(r ObjectRecord) {
+	b.putJSON(Objects, objectKey(r.Object.Key), objectJSON{r, r.Object.SecretValues})
+}
+
+// DeleteObject adds the deletion of an object.
+func (b *Batch) DeleteObject(key model.Key) { b.Delete(Objects, objectKey(key)) }
+
+// ReadObjects returns every object.
+func ReadObjects(s Store) ([]ObjectRecord, error) {
+	var records []ObjectRecord
+	err := s.Scan(Objects, func(key, value []byte) error {
+		var r objectJSON
+		if err := readJSON(Objects, value, &r); err != nil {
+			return err
+		}
+		if r.Object == nil || r.Object.Spec == nil {
+			return fmt.Errorf("%w: object %q has no spec", ErrCorrupt, key)
+		}
+		r.Object.SecretValues = r.Secrets
+		records = append(records, r.ObjectRecord)
+		return nil
+	})
+	return records, err
+}
+
+// PutHistory adds a write of a receipt to the history.
+func (b *Batch) PutHistory(r *model.Receipt) { b.putJSON(History, NumberKey(r.Revision), r) }
+
+// ReadHistory returns the receipt of a revision, or ErrNotFound.
+func ReadHistory(s Store, revision uint64) (model.Receipt, error) {
+	var r model.Receipt
+	err := s.View(History, NumberKey(revision), func(value []byte) error { return readJSON(History, value, &r) })
+	return r, err
+}
+
+// OldestHistory returns the first revision that the history still has, or 1 if it is empty.
+func OldestHistory(s Store) (uint64, error) {
+	oldest, found := uint64(1), errors.New("found")
+	err := s.Scan(History, func(key, _ []byte) error {
+		oldest = binary.BigEndian.Uint64(key)
+		return found
+	})
+	if errors.Is(err, found) {
+		err = nil
+	}
+	return oldest, err
+}
+
+// A CommitRecord remembers a changeset that had an idempotency key.
+type CommitRecord struct {
+	// Digest is an HMAC of the request under the idempotency key, which is itself stored only as a hash. The stored
+	// data therefore gives no quick way to test a guess at a password in the request.
+	Digest  []byte         `json:"digest"`
+	Receipt *model.Receipt `json:"receipt"`
+}
+
+// PutCommit adds a write of a commit record.
+func (b *Batch) PutCommit(key []byte, r CommitRecord) { b.putJSON(Commits, key, r) }
+
+// ReadCommit returns a commit record, or ErrNotFound.
+func ReadCommit(s Store, key []byte) (CommitRecord, error) {
+	var r CommitRecord
+	err := s.View(Commits, key, func(value []byte) error { return readJSON(Commits, value, &r) })
+	return r, err
+}
+
+// ScanCommits passes the key and stamp of each commit record to visit.
+func ScanCommits(s Store, visit func(key string, stamp model.Stamp)) error {
+	return s.Scan(Commits, func(key, value []byte) error {
+		var r struct{ Receipt model.Stamp }
+		if err := readJSON(Commits, value, &r); err != nil {
+			return err
+		}
+		visit(string(key), r.Receipt)
+		return nil
+	})
+}
+
+func (b *Batch) putJSON(table Table, key []byte, record any) {
+	value, err := json.Marshal(record)
+	if err != nil {
+		panic(err) // the records hold nothing that cannot be marshalled
+	}
+	b.Put(table, key, value)
+}
+
+func readJSON(table Table, value []byte, record any) error {
+	if err := json.Unmarshal(value, record); err != nil {
+		return fmt.Errorf("%w: a record in %s: %w", ErrCorrupt, table, err)
+	}
+	return nil
+}

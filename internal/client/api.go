@@ -1,0 +1,86 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// Config returns the whole configuration.
+func (c *Client) Config(ctx context.Context) (*model.Listing, error) {
+	listing := &model.Listing{}
+	if err := c.do(ctx, call{method: http.MethodGet, path: "/v1/config"}, listing); err != nil {
+		return nil, err
+	}
+	if listing.BrokerID == "" || listing.Objects == nil {
+		return nil, c.notABroker("other JSON")
+	}
+	return listing, nil
+}
+
+// Object returns one object with its status, or nil if the broker says that there is none.
+func (c *Client) Object(ctx context.Context, key model.Key) (*model.Report, error) {
+	report := &model.Report{}
+	err := c.do(ctx, call{method: http.MethodGet, path: fmt.Sprintf("/v1/objects/%s/%s", key.Kind, url.PathEscape(key.ID))}, report)
+	switch {
+	case Faults(err).Has(model.CodeNotFound):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case report.BrokerID == "" || report.Key != key:
+		return nil, c.notABroker("other JSON")
+	}
+	return report, nil
+}
+
+// History returns up to limit receipts, newest first, from before a revision or, if that is 0, from now.
+func (c *Client) History(ctx context.Context, before uint64, limit int) (*model.History, error) {
+	history := &model.History{}
+	if err := c.do(ctx, call{method: http.MethodGet, path: fmt.Sprintf("/v1/changesets?before=%d&limit=%d", before, limit)}, history); err != nil {
+		return nil, err
+	}
+	if history.Changesets == nil {
+		return nil, c.notABroker("other JSON")
+	}
+	return history, nil
+}
+
+// Commit applies a changeset, once however often the request has to be repeated.
+func (c *Client) Commit(ctx context.Context, cs model.Changeset) (*model.Receipt, error) {
+	return c.Send(ctx, cs, Options{IdempotencyKey: rand.Text()})
+}
+
+// Options say how to send a changeset.
+type Options struct {
+	DryRun         bool
+	IdempotencyKey string
+}
+
+// Send posts a changeset. [Faults] extracts the reasons from the error of a refused one.
+func (c *Client) Send(ctx context.Context, cs model.Changeset, options Options) (*model.Receipt, error) {
+	body, err := json.Marshal(cs)
+	if err != nil {
+		return nil, err
+	}
+	receipt := &model.Receipt{}
+	path := fmt.Sprintf("/v1/changesets?dry_run=%t", options.DryRun)
+	if err := c.do(ctx, call{http.MethodPost, path, body, options.IdempotencyKey}, receipt); err != nil {
+		return nil, err
+	}
+	if receipt.BrokerID == "" || len(receipt.Changes) == 0 {
+		return nil, c.notABroker("other JSON")
+	}
+	return receipt, nil
+}
+
+// Faults returns the faults behind an error, or none if it is not a refusal.
+func Faults(err error) model.Faults {
+	faults, _ := errors.AsType[model.Faults](err)
+	return faults
+}

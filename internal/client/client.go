@@ -1,0 +1,143 @@
+// Package client calls a broker's admin API. It retries what is safe to retry, which with idempotency keys is
+// everything, and believes an answer only if it has the shape of a broker's.
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// A Client calls one broker. It is safe for concurrent use.
+type Client struct {
+	settings Settings
+	http     *retryablehttp.Client
+}
+
+// New returns a client. It does not contact the broker.
+func New(settings Settings) (*Client, error) {
+	settings.URL, settings.Token = strings.TrimSpace(settings.URL), strings.TrimSpace(settings.Token)
+	if err := settings.check(); err != nil {
+		return nil, err
+	}
+	tlsConfig, err := settings.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	h := retryablehttp.NewClient()
+	h.Logger = nil
+	h.RetryMax, h.RetryWaitMin, h.RetryWaitMax = settings.Retries, 100*time.Millisecond, 5*time.Second
+	h.CheckRetry = shouldRetry
+	h.ErrorHandler = retryablehttp.PassthroughErrorHandler
+	h.HTTPClient.Timeout = settings.Timeout
+	h.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	transport := h.HTTPClient.Transport.(*http.Transport)
+	transport.TLSClientConfig, transport.MaxIdleConnsPerHost = tlsConfig, 32
+	return &Client{settings: settings, http: h}, nil
+}
+
+func (s Settings) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if s.CACert != "" {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(s.CACert)) {
+			return nil, errors.New("ca_cert holds no PEM certificate: it takes the text of the file, not its name")
+		}
+	}
+	if s.ClientCert != "" || s.ClientKey != "" {
+		pair, err := tls.X509KeyPair([]byte(s.ClientCert), []byte(s.ClientKey))
+		if err != nil {
+			return nil, fmt.Errorf("client_cert and client_key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+// shouldRetry is the library's policy, except that it also retries an answer that broke off in its body.
+func shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
+	if response != nil && err != nil && ctx.Err() == nil {
+		return true, nil
+	}
+	return retryablehttp.DefaultRetryPolicy(ctx, response, err)
+}
+
+// Settings returns what the client was made from.
+func (c *Client) Settings() Settings { return c.settings }
+
+// Close drops the idle connections.
+func (c *Client) Close() { c.http.HTTPClient.CloseIdleConnections() }
+
+// A call is one request. The broker's refusal is returned as a *[model.Problem].
+type call struct {
+	method, path   string
+	body           []byte
+	idempotencyKey string
+}
+
+func (c *Client) do(ctx context.Context, call call, answer any) error {
+	request, err := retryablehttp.NewRequestWithContext(ctx, call.method, strings.TrimSuffix(c.settings.URL, "/")+call.path, call.body)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.settings.Token)
+	request.Header.Set("Content-Type", "application/json")
+	if call.idempotencyKey != "" {
+		request.Header.Set("Idempotency-Key", call.idempotencyKey)
+	}
+	var body []byte
+	var readErr error
+	read := func(response *http.Response) error {
+		body, readErr = io.ReadAll(response.Body)
+		return readErr
+	}
+	request.SetResponseHandler(read)
+	response, err := c.http.Do(request)
+	if response != nil {
+		defer response.Body.Close()
+		if response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests {
+			_ = read(response) // the library passes an answer that it has given up retrying unread
+		}
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	if err == nil {
+		err = readErr
+	}
+	if err != nil {
+		return fmt.Errorf("cannot reach the broker at %s: %w", c.settings.URL, err)
+	}
+
+	contentType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	problem := &model.Problem{}
+	switch {
+	case response.StatusCode == http.StatusOK && contentType == "application/json" && json.Unmarshal(body, answer) == nil:
+		return nil
+	case contentType == "application/problem+json" && json.Unmarshal(body, problem) == nil && problem.Detail != "":
+		if problem.Status == http.StatusUnauthorized {
+			problem.Detail = fmt.Sprintf("the broker at %s does not accept the token", c.settings.URL)
+		}
+		return problem
+	default:
+		return c.notABroker(fmt.Sprintf("%s (%s)", response.Status, contentType))
+	}
+}
+
+func (c *Client) notABroker(answer string) error {
+	return fmt.Errorf("%s answered with %s, which is not an answer of Pontoon's admin API: check the URL and any proxy on the way",
+		c.settings.URL, answer)
+}

@@ -1,0 +1,107 @@
+package model
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// A Status is the live state of an object. [Kind.NewStatus] tells which type each kind has.
+type Status interface{ isStatus() }
+
+// NewStatus returns an empty status of the kind's type.
+func (k Kind) NewStatus() Status {
+	switch k {
+	case KindVPN:
+		return &VPNStatus{}
+	case KindQueue:
+		return &QueueStatus{}
+	case KindBridge:
+		return &BridgeStatus{}
+	case KindDeliveryPoint:
+		return &DeliveryPointStatus{}
+	default:
+		return &Health{}
+	}
+}
+
+// A State says how well an object is doing its job.
+type State string
+
+// The states.
+const (
+	Up       State = "up"
+	Degraded State = "degraded"
+	Down     State = "down"
+)
+
+// Health is the part of a status that every object has.
+type Health struct {
+	State  State  `json:"state" doc:"One of up, degraded and down."`
+	Reason string `json:"reason" doc:"Why it is not up; otherwise empty."`
+}
+
+func (*Health) isStatus() {}
+
+// VPNStatus is the status of a VPN.
+type VPNStatus struct {
+	Health
+	Queues   int              `json:"queues" doc:"Number of queues."`
+	Messages int              `json:"messages" doc:"Messages in all of its queues."`
+	Bytes    int64            `json:"bytes" doc:"Size of those messages."`
+	Discards map[string]int64 `json:"discards" doc:"Messages that reached no queue since the broker started, by reason."`
+}
+
+// QueueStatus is the status of a queue.
+type QueueStatus struct {
+	Health
+	Messages  int              `json:"messages" doc:"Messages in the queue, unacknowledged ones included."`
+	Bytes     int64            `json:"bytes" doc:"Size of those messages, headers included."`
+	Unacked   int              `json:"unacked" doc:"Messages delivered and not yet acknowledged."`
+	Consumers int              `json:"consumers" doc:"Consumers attached, standby ones included."`
+	Discards  map[string]int64 `json:"discards" doc:"Messages refused, discarded or dead since the broker started, by reason."`
+}
+
+// BridgeStatus is the status of a bridge.
+type BridgeStatus struct {
+	Health
+	Remote    string           `json:"remote" doc:"The remote VPN in use, or being tried."`
+	Forwarded int64            `json:"forwarded" doc:"Messages taken over since the bridge started."`
+	Discards  map[string]int64 `json:"discards" doc:"Messages that the bridge did not take over, by reason."`
+}
+
+// DeliveryPointStatus is the status of a REST delivery point.
+type DeliveryPointStatus struct {
+	Health
+	Bindings  []DeliveryStatus `json:"queue_bindings" doc:"Status of each queue binding."`
+	Consumers []DeliveryStatus `json:"consumers" doc:"Status of each consumer."`
+}
+
+// DeliveryStatus is the status of a queue binding or of a REST consumer.
+type DeliveryStatus struct {
+	Name string `json:"name" doc:"Name of the queue or consumer."`
+	Health
+	Delivered     int64     `json:"delivered" doc:"Requests that were accepted."`
+	Failed        int64     `json:"failed" doc:"Requests that were not."`
+	LastError     string    `json:"last_error" doc:"The most recent failure, even if it is over."`
+	LastErrorTime time.Time `json:"last_error_time,omitzero" doc:"When that was."`
+}
+
+// A Report is one object with its status.
+type Report struct {
+	BrokerID string `json:"broker_id"`
+	*Object
+	Status Status `json:"status"`
+}
+
+// UnmarshalJSON reads a report, with the status type of its kind.
+func (r *Report) UnmarshalJSON(data []byte) error {
+	r.Object = &Object{}
+	if err := r.Object.UnmarshalJSON(data); err != nil {
+		return err
+	}
+	r.Status = r.Kind.NewStatus()
+	return json.Unmarshal(data, &struct {
+		BrokerID *string `json:"broker_id"`
+		Status   Status  `json:"status"`
+	}{&r.BrokerID, r.Status})
+}

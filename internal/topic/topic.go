@@ -1,0 +1,53 @@
+// Package topic defines the syntax of topics and subscriptions, and matches one against the other.
+//
+// A topic is a case-sensitive string of levels split on "/". A [Filter] is a parsed subscription, in Solace or MQTT
+// syntax. An [Index] finds the filters that match a topic without visiting the others.
+package topic
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// Limits on topics and subscriptions.
+const (
+	MaxBytes  = 250
+	MaxLevels = 128
+)
+
+const (
+	// private is the first level of topics that address one queue or client. No wildcard stands for it.
+	private = "#P2P"
+
+	queuePrefix = private + "/QUE/"
+)
+
+// Check reports why name cannot be published to. Wildcard characters are ordinary text in a topic.
+func Check(name string) error {
+	switch {
+	case name == "":
+		return errors.New("must not be empty")
+	case len(name) > MaxBytes:
+		return fmt.Errorf("is %d bytes long; the limit is %d", len(name), MaxBytes)
+	case strings.Count(name, "/") >= MaxLevels:
+		return fmt.Errorf("has more than %d levels", MaxLevels)
+	case !utf8.ValidString(name):
+		return errors.New("is not valid UTF-8")
+	case strings.ContainsRune(name, 0):
+		return errors.New("must not contain NUL")
+	}
+	return nil
+}
+
+// ForQueue returns the topic that addresses a queue directly.
+func ForQueue(queue string) string { return queuePrefix + queue }
+
+// Queue returns the queue that name addresses directly, if it addresses one.
+func Queue(name string) (queue string, ok bool) { return strings.CutPrefix(name, queuePrefix) }
+
+// hidden reports whether a wildcard with the given prefix must skip level, as the first level of a topic.
+func hidden(level, prefix string) bool {
+	return level == private || prefix == "" && strings.HasPrefix(level, "$")
+}
