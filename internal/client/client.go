@@ -3,6 +3,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -40,12 +41,12 @@ func New(settings Settings) (*Client, error) {
 	h := retryablehttp.NewClient()
 	h.Logger = nil
 	h.RetryMax, h.RetryWaitMin, h.RetryWaitMax = settings.Retries, 100*time.Millisecond, 5*time.Second
-	h.CheckRetry = shouldRetry
 	h.ErrorHandler = retryablehttp.PassthroughErrorHandler
 	h.HTTPClient.Timeout = settings.Timeout
 	h.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	transport := h.HTTPClient.Transport.(*http.Transport)
 	transport.TLSClientConfig, transport.MaxIdleConnsPerHost = tlsConfig, 32
+	h.HTTPClient.Transport = wholeAnswers{transport}
 	return &Client{settings: settings, http: h}, nil
 }
 
@@ -67,12 +68,20 @@ func (s Settings) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
-// shouldRetry is the library's policy, except that it also retries an answer that broke off in its body.
-func shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
-	if response != nil && err != nil && ctx.Err() == nil {
-		return true, nil
+// wholeAnswers reads each body as part of its round trip, so that an answer that breaks off is retried like a lost one.
+type wholeAnswers struct{ *http.Transport }
+
+func (t wholeAnswers) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.Transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
 	}
-	return retryablehttp.DefaultRetryPolicy(ctx, response, err)
+	body, err := io.ReadAll(response.Body)
+	if err := errors.Join(err, response.Body.Close()); err != nil {
+		return nil, err
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
 }
 
 // Settings returns what the client was made from.
@@ -98,36 +107,22 @@ func (c *Client) do(ctx context.Context, call call, answer any) error {
 	if call.idempotencyKey != "" {
 		request.Header.Set("Idempotency-Key", call.idempotencyKey)
 	}
-	var body []byte
-	var readErr error
-	read := func(response *http.Response) error {
-		body, readErr = io.ReadAll(response.Body)
-		return readErr
-	}
-	request.SetResponseHandler(read)
 	response, err := c.http.Do(request)
-	if response != nil {
-		defer response.Body.Close()
-		if response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests {
-			_ = read(response) // the library passes an answer that it has given up retrying unread
-		}
-	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
-	}
-	if err == nil {
-		err = readErr
-	}
 	if err != nil {
+		if failed, ok := errors.AsType[*url.Error](err); ok {
+			err = failed.Err
+		}
 		return fmt.Errorf("cannot reach the broker at %s: %w", c.settings.URL, err)
 	}
+	defer response.Body.Close()
 
+	body := json.NewDecoder(response.Body)
 	contentType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	problem := &model.Problem{}
 	switch {
-	case response.StatusCode == http.StatusOK && contentType == "application/json" && json.Unmarshal(body, answer) == nil:
+	case response.StatusCode == http.StatusOK && contentType == "application/json" && body.Decode(answer) == nil:
 		return nil
-	case contentType == "application/problem+json" && json.Unmarshal(body, problem) == nil && problem.Detail != "":
+	case contentType == "application/problem+json" && body.Decode(problem) == nil && problem.Detail != "":
 		if problem.Status == http.StatusUnauthorized {
 			problem.Detail = fmt.Sprintf("the broker at %s does not accept the token", c.settings.URL)
 		}

@@ -34,7 +34,7 @@ var bridgeSchema = describe[Bridge](
 	Attribute{Name: "enabled", Default: true, Doc: "Whether the bridge connects."},
 	Attribute{Name: "max_hops", Default: 8, min: 1, max: 255,
 		Doc: "Most bridges that a message may have crossed, this one included. Past that it is dead on the remote queue."},
-	Attribute{Name: "retry_delay", Default: "3s", check: durationUpTo("1h"),
+	Attribute{Name: "retry_delay", Default: "3s", check: DurationUpTo("1h"),
 		Doc: "Wait before connecting again, and before offering a refused message again."},
 	Attribute{Name: "retry_count", Default: 0, min: 0, max: 255,
 		Doc: "Further tries of a remote before the next one. The list is cycled for ever."},

@@ -208,3 +208,9 @@ func (d *decoder) secret(prefix string, a *Attribute, fields map[string]json.Raw
 	}
 	d.secrets[prefix+a.Name] = input
 }
+
+// Clone returns a copy of a valid spec that shares nothing with it.
+func Clone(spec Spec) Spec {
+	clone, _, _ := DecodeSpec(spec.Key().Kind, encode(spec))
+	return clone
+}

@@ -44,7 +44,8 @@ func (d Duration) Value() time.Duration {
 	return value
 }
 
-func durationUpTo(limit Duration) func(string) error {
+// DurationUpTo returns the check of a duration from a millisecond to limit.
+func DurationUpTo(limit Duration) func(string) error {
 	most := limit.Value()
 	return func(text string) error {
 		d, err := time.ParseDuration(text)

@@ -1,0 +1,36 @@
+// Command terraform-provider-pontoon is the Terraform provider for Pontoon brokers. Terraform starts it.
+package main
+
+import (
+	"context"
+	"flag"
+	"log"
+	"os"
+
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/provider"
+)
+
+func main() {
+	debug := flag.Bool("debug", false, "wait for Terraform to attach, for use under a debugger")
+	flag.Parse()
+	silenceUnreadLogs()
+	options := providerserver.ServeOpts{Address: provider.Address, Debug: *debug}
+	if err := providerserver.Serve(context.Background(), provider.New, options); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// silenceUnreadLogs turns off the SDK's trace log unless the user asked for logs. The SDK would write it for Terraform
+// to discard, at the cost of about half of the provider's processor time.
+func silenceUnreadLogs() {
+	if os.Getenv("TF_LOG") != "" || os.Getenv("TF_LOG_PROVIDER") != "" || os.Getenv("TF_LOG_PATH") != "" {
+		return
+	}
+	for _, name := range []string{"TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK"} {
+		if os.Getenv(name) == "" {
+			_ = os.Setenv(name, "off")
+		}
+	}
+}
