@@ -1,0 +1,228 @@
+// Package brokertest runs real brokers and webhooks for tests, on loopback.
+package brokertest
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/client"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// A Broker is a broker in the test's process. It is closed when the test ends.
+type Broker struct {
+	*broker.Broker
+	Config broker.Config
+	Client *client.Client
+
+	t    testing.TB
+	http *http.Client
+}
+
+// Start starts a broker on a new folder.
+func Start(t testing.TB, options ...func(*broker.Config)) *Broker {
+	t.Helper()
+	b := &Broker{
+		Config: broker.Config{DataDir: t.TempDir(), Name: "test", AdminListen: "127.0.0.1:0", RESTListen: "127.0.0.1:0"},
+		t:      t, http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: time.Minute},
+	}
+	for _, option := range options {
+		option(&b.Config)
+	}
+	b.start()
+	t.Cleanup(b.Stop)
+	return b
+}
+
+func (b *Broker) start() {
+	b.t.Helper()
+	var err error
+	if b.Broker, err = broker.Start(b.Config); err != nil {
+		b.t.Fatal(err)
+	}
+	if b.Client, err = client.New(client.Settings{URL: b.AdminURL(), Token: b.AdminToken(), Timeout: time.Minute}); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// Stop closes the broker.
+func (b *Broker) Stop() {
+	b.t.Helper()
+	b.Client.Close()
+	b.http.CloseIdleConnections()
+	if err := b.Close(); err != nil {
+		b.t.Error(err)
+	}
+}
+
+// Restart stops the broker and starts it on the same folder, with new ports.
+func (b *Broker) Restart() {
+	b.t.Helper()
+	b.Stop()
+	b.start()
+}
+
+// Create returns a change whose spec is formatted JSON.
+func Create(kind model.Kind, spec string, args ...any) model.Change {
+	return model.Change{Op: model.Create, Kind: kind, Spec: json.RawMessage(fmt.Sprintf(spec, args...))}
+}
+
+// Update returns a change whose spec is formatted JSON.
+func Update(kind model.Kind, spec string, args ...any) model.Change {
+	change := Create(kind, spec, args...)
+	change.Op = model.Update
+	return change
+}
+
+// Delete returns a change.
+func Delete(kind model.Kind, id string) model.Change {
+	return model.Change{Op: model.Delete, Kind: kind, ID: id}
+}
+
+// Apply commits changes as one changeset, which must succeed.
+func (b *Broker) Apply(changes ...model.Change) *model.Receipt {
+	b.t.Helper()
+	return b.Commit(model.Changeset{Changes: changes})
+}
+
+// Commit commits a changeset, which must succeed.
+func (b *Broker) Commit(cs model.Changeset) *model.Receipt {
+	b.t.Helper()
+	receipt, err := b.Client.Commit(b.t.Context(), cs)
+	if err != nil {
+		b.t.Fatalf("%v\n%v", err, client.Faults(err))
+	}
+	return receipt
+}
+
+// Listing returns the configuration.
+func (b *Broker) Listing() *model.Listing {
+	b.t.Helper()
+	listing, err := b.Client.Config(b.t.Context())
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return listing
+}
+
+// Object returns an object that must exist.
+func (b *Broker) Object(kind model.Kind, id string) *model.Report {
+	b.t.Helper()
+	report, err := b.Client.Object(b.t.Context(), model.Key{Kind: kind, ID: id})
+	if err != nil || report == nil {
+		b.t.Fatalf("%s %s: found %v, error %v", kind, id, report != nil, err)
+	}
+	return report
+}
+
+// Queue returns the status of a queue.
+func (b *Broker) Queue(id string) *model.QueueStatus {
+	b.t.Helper()
+	return b.Object(model.KindQueue, id).Status.(*model.QueueStatus)
+}
+
+// AwaitMessages waits until a queue holds a number of messages.
+func (b *Broker) AwaitMessages(id string, want int) {
+	b.t.Helper()
+	Eventually(b.t, fmt.Sprintf("%s holds %d messages", id, want), func() bool { return b.Queue(id).Messages == want })
+}
+
+// An Answer is an HTTP response, read whole.
+type Answer struct {
+	Status int
+	Header http.Header
+	Body   string
+}
+
+// Do makes a request, with headers given as "Name: value". Any goroutine may call it.
+func (b *Broker) Do(method, url, body string, headers ...string) Answer {
+	b.t.Helper()
+	request, err := http.NewRequestWithContext(b.t.Context(), method, url, strings.NewReader(body))
+	if err != nil {
+		b.t.Error(err)
+		return Answer{}
+	}
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		request.Header[name] = append(request.Header[name], value)
+	}
+	response, err := b.http.Do(request)
+	if err != nil {
+		b.t.Error(err)
+		return Answer{}
+	}
+	defer response.Body.Close()
+	data, err := io.ReadAll(response.Body)
+	if err != nil {
+		b.t.Error(err)
+	}
+	return Answer{response.StatusCode, response.Header, string(data)}
+}
+
+// Admin makes a request to the admin API, with the operator's token.
+func (b *Broker) Admin(method, path, body string, headers ...string) Answer {
+	b.t.Helper()
+	return b.Do(method, b.AdminURL()+path, body, append(headers, "Authorization: Bearer "+b.AdminToken())...)
+}
+
+// Post makes a request to the REST listener. The login is "user@vpn:password", or the name of a VPN for no user.
+func (b *Broker) Post(login, path, body string, headers ...string) Answer {
+	b.t.Helper()
+	return b.Do(http.MethodPost, b.RESTURL()+path, body, append(headers, LoginHeader(login))...)
+}
+
+// LoginHeader returns the header for a login as Post takes it.
+func LoginHeader(login string) string {
+	if !strings.Contains(login, "@") {
+		return "Pontoon-VPN: " + login
+	}
+	return "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(login))
+}
+
+// Publish posts each body in turn, all of which must be accepted.
+func (b *Broker) Publish(login, path string, bodies ...string) {
+	b.t.Helper()
+	for _, body := range bodies {
+		if answer := b.Post(login, path, body); answer.Status != http.StatusOK {
+			b.t.Fatalf("publish to %s: %d %s", path, answer.Status, answer.Body)
+		}
+	}
+}
+
+// Numbered returns the numbers from 0 to n-1, as message bodies.
+func Numbered(n int) []string {
+	bodies := make([]string, n)
+	for i := range bodies {
+		bodies[i] = strconv.Itoa(i)
+	}
+	return bodies
+}
+
+// Eventually waits for a condition, and fails the test if it has not held within a minute.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Contains fails the test unless text has each of the parts, however its lines are wrapped.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	flat := strings.Join(strings.Fields(text), " ")
+	for _, part := range parts {
+		if !strings.Contains(flat, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
