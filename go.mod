@@ -1,6 +1,6 @@
 module github.com/pontoonmq/terraform-provider-pontoon
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/boltdb/bolt v1.3.1

@@ -3,8 +3,6 @@ package provider_test
 import (
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -25,7 +23,7 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/provider"
 )
 
-const topology = `
+const topology = terraformtest.Requirements + `
 resource "pontoon_vpn" "it" { name = "a/b" }
 resource "pontoon_client_profile" "it" {
   vpn  = pontoon_vpn.it.name
@@ -88,10 +86,8 @@ func run(t *testing.T, checks []tfversion.TerraformVersionCheck, steps ...resour
 	t.Setenv("CHECKPOINT_DISABLE", "1")
 	t.Setenv("PONTOON_URL", b.AdminURL())
 	t.Setenv("PONTOON_TOKEN", b.AdminToken())
-	if strings.HasPrefix(filepath.Base(binary), "tofu") {
-		t.Setenv("TF_ACC_PROVIDER_HOST", "registry.opentofu.org")
-		t.Setenv("TF_ACC_PROVIDER_NAMESPACE", "hashicorp")
-	}
+	t.Setenv("TF_ACC_PROVIDER_HOST", "terraform.local")
+	t.Setenv("TF_ACC_PROVIDER_NAMESPACE", "pontoon")
 	resource.UnitTest(t, resource.TestCase{
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
 			"pontoon": providerserver.NewProtocol6WithError(provider.New()),

@@ -22,7 +22,7 @@ func TestMatchingTable(t *testing.T) {
 		var router Router
 		var index Index[int]
 		got := "no"
-		for _, text := range strings.Fields(subscriptions) {
+		for text := range strings.FieldsSeq(subscriptions) {
 			f, err := parsers[syntax](text)
 			if err != nil {
 				got = "invalid"

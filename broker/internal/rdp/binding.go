@@ -21,14 +21,15 @@ type binding struct {
 
 // attach tries to get a flow if the binding needs one and its time has come.
 func (b *binding) attach(client *engine.Client, wake chan struct{}) (attempted bool, err error) {
-	if b.flow != nil {
+	switch {
+	case b.flow != nil:
 		if err = b.flow.Err(); err == nil {
 			return false, nil
 		}
 		b.flow = nil
-	} else if time.Now().Before(b.retryAt) {
+	case time.Now().Before(b.retryAt):
 		return false, nil
-	} else {
+	default:
 		b.flow, err = client.Consume(b.spec.Queue, engine.FlowOptions{Wake: wake})
 	}
 	b.retryAt = time.Now().Add(attachDelay)

@@ -1,0 +1,3 @@
+list "pontoon_bridge" "all" {
+  provider = pontoon
+}

@@ -1,0 +1,3 @@
+list "pontoon_client_profile" "all" {
+  provider = pontoon
+}

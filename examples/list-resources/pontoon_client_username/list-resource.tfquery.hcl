@@ -1,0 +1,3 @@
+list "pontoon_client_username" "all" {
+  provider = pontoon
+}

@@ -1,0 +1,3 @@
+list "pontoon_queue" "all" {
+  provider = pontoon
+}

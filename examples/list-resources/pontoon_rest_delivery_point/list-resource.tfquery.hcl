@@ -1,0 +1,3 @@
+list "pontoon_rest_delivery_point" "all" {
+  provider = pontoon
+}

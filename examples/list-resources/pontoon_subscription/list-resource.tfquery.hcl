@@ -1,0 +1,3 @@
+list "pontoon_subscription" "all" {
+  provider = pontoon
+}

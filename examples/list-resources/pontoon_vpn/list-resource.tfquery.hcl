@@ -1,0 +1,3 @@
+list "pontoon_vpn" "all" {
+  provider = pontoon
+}

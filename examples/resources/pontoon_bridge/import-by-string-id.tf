@@ -1,0 +1,4 @@
+import {
+  to = pontoon_bridge.from_partner
+  id = "shop/from-partner"
+}

@@ -1,0 +1,4 @@
+import {
+  to = pontoon_client_profile.checkout
+  id = "shop/checkout"
+}

@@ -1,0 +1,4 @@
+import {
+  to = pontoon_client_username.checkout
+  id = "shop/checkout"
+}

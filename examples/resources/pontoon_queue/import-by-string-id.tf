@@ -1,0 +1,4 @@
+import {
+  to = pontoon_queue.orders
+  id = "shop/orders"
+}

@@ -1,0 +1,4 @@
+import {
+  to = pontoon_subscription.created
+  id = "shop/queue/orders/orders/*/created"
+}

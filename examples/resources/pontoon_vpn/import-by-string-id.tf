@@ -1,0 +1,4 @@
+import {
+  to = pontoon_vpn.shop
+  id = "shop"
+}

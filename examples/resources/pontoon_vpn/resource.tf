@@ -1,0 +1,4 @@
+resource "pontoon_vpn" "shop" {
+  name      = "shop"
+  max_spool = "20GB"
+}
