@@ -70,26 +70,28 @@ func (r *objectResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	case !after.KeyKnown() || after.Spec.Key() != before.Spec.Key():
 		// Terraform goes on to plan the new object as a create.
 		r.guard(ctx, before.Spec.Key(), before.UID, diags)
-		if r.kind == model.KindSubscription {
+		if r.kind == model.KindSubscription && r.transaction == nil {
 			diags.AddWarning("Replacing a subscription leaves a gap", fmt.Sprintf(
 				"Terraform deletes the subscription to %q before it creates the new one, and a message published in between "+
-					"matches neither. To close the gap, set create_before_destroy in the resource's lifecycle block.",
+					"matches neither. To close the gap, apply the plan with `pontoon apply`, or set create_before_destroy in the "+
+					"resource's lifecycle block.",
 				before.Spec.Key().Name()))
 		}
 	default:
 		set(tfplan.AttrID, before.ID)
 		set(tfplan.AttrUID, before.UID)
 		set(tfplan.AttrBrokerID, before.BrokerID)
-		if before.SecretChanges != nil && !tfplan.SecretsDiffer(before, after) {
+		if before.SecretChanges != nil && len(after.Unknown)+len(tfplan.ChangedSecrets(before, after)) == 0 {
 			set(tfplan.AttrSecretChanges, *before.SecretChanges)
 		}
 	}
 }
 
 // guard refuses a plan that would destroy messages. The broker checks again when the change is committed. An empty uid
-// stands for whichever object has the key.
+// stands for whichever object has the key. In a transaction the changeset's dry run does this instead, since Terraform
+// plans each resource again after the commit.
 func (r *objectResource) guard(ctx context.Context, key model.Key, uid string, diags *diag.Diagnostics) {
-	if key.Kind != model.KindQueue || r.allowDataLoss {
+	if key.Kind != model.KindQueue || r.allowDataLoss || r.transaction != nil {
 		return
 	}
 	report, err := r.report(ctx, key)
@@ -108,8 +110,8 @@ func (r *objectResource) guard(ctx context.Context, key model.Key, uid string, d
 		addFaults(diags, model.Faults{f})
 		return
 	}
-	summary, advice := explain(f)
+	summary, advice := tfplan.Explain(f, false)
 	diags.AddError(summary, fmt.Sprintf("%s already exists and holds %s.\n\nIf this plan replaces it, they would be destroyed. %s\n\n"+
 		"If it is not in the state, it was made outside Terraform, or deleted and made again by hand. %s",
-		capitalise(key.Label()), model.Count(f.Messages, "message"), advice, importAdvice(key)))
+		capitalise(key.Label()), model.Count(f.Messages, "message"), advice, tfplan.ImportAdvice(f)))
 }

@@ -20,10 +20,11 @@ import (
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/client"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/tfplan"
 )
 
 // Address is the provider's source address.
-const Address = "terraform.local/pontoon/pontoon"
+const Address = tfplan.ProviderAddress
 
 // New returns the provider.
 func New() provider.Provider { return pontoon{} }
@@ -87,13 +88,13 @@ func (c providerConfig) check() (diags diag.Diagnostics) {
 			return
 		}
 		if err := check(value.ValueString()); err != nil {
-			diags.AddAttributeError(path.Root(name), summaryInvalid, fmt.Sprintf("%s %v.", name, err))
+			diags.AddAttributeError(path.Root(name), tfplan.SummaryInvalid, fmt.Sprintf("%s %v.", name, err))
 		}
 	}
 	checkText("url", c.URL, client.CheckURL)
 	checkText("timeout", c.Timeout, model.DurationUpTo("24h"))
 	if n := c.Retries.ValueInt64(); n < 0 || n > maxRetries {
-		diags.AddAttributeError(path.Root("retries"), summaryInvalid, fmt.Sprintf("retries must be from 0 to %d, not %d.", maxRetries, n))
+		diags.AddAttributeError(path.Root("retries"), tfplan.SummaryInvalid, fmt.Sprintf("retries must be from 0 to %d, not %d.", maxRetries, n))
 	}
 	return diags
 }
@@ -128,6 +129,10 @@ func (pontoon) Configure(ctx context.Context, req provider.ConfigureRequest, res
 		// Falling back to the environment or the default here would plan against the wrong broker.
 		s.err = errUnknownBroker
 	}
+	if err := s.join(ctx); err != nil {
+		addError(&resp.Diagnostics, "join", "transaction", err)
+		return
+	}
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = s, s, s
 }
 
@@ -136,7 +141,8 @@ func (pontoon) Resources(context.Context) []func() resource.Resource {
 }
 
 func (pontoon) DataSources(context.Context) []func() datasource.DataSource {
-	return perKind(func(kind model.Kind) datasource.DataSource { return &objectDataSource{base{kind: kind}} })
+	sources := perKind(func(kind model.Kind) datasource.DataSource { return &objectDataSource{base{kind: kind}} })
+	return append(sources, func() datasource.DataSource { return &routeDataSource{} })
 }
 
 func (pontoon) ListResources(context.Context) []func() list.ListResource {

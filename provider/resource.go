@@ -82,7 +82,7 @@ func (r *objectResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	before, _ := r.instance(req.State.Raw)
 	_, err := r.commit(ctx, before.BrokerID, tfplan.Delete(before))
 	// An object with another uid is not this one: deleting it would destroy, say, the successor of a deposed queue.
-	faults := client.Faults(err)
+	faults := client.Faults(err) // a transaction's refusal has none: it is about the whole plan
 	gone := faults.Has(model.CodeNotFound, model.CodeReplaced) || r.newBroker && faults.Has(model.CodeOtherBroker)
 	if err != nil && !gone {
 		addError(&resp.Diagnostics, "delete", r.kind, err)

@@ -9,6 +9,7 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/client"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/tfplan"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/transaction"
 )
 
 var errUnknownBroker = errors.New("the provider block depends on values that are not known until apply, so the broker " +
@@ -21,6 +22,8 @@ type session struct {
 
 	allowDataLoss bool
 	newBroker     bool
+	// transaction is set when the command runs Terraform, and so checks and commits the plan as a whole.
+	transaction *transaction.Participant
 
 	once     sync.Once
 	snapshot *snapshot
@@ -58,7 +61,7 @@ func (s *session) find(ctx context.Context, key model.Key, prior tfplan.Computed
 		return nil, nil
 	case prior.BrokerID != "" && prior.BrokerID != now.BrokerID:
 		return nil, fmt.Errorf("the state has %s on broker %s, but %s is broker %s (%s). %s",
-			key.Label(), prior.BrokerID, s.client.Settings().URL, now.BrokerID, now.BrokerName, adviceOtherBroker)
+			key.Label(), prior.BrokerID, s.client.Settings().URL, now.BrokerID, now.BrokerName, tfplan.AdviceOtherBroker)
 	case !now.Covers(key):
 		return nil, fmt.Errorf("the token cannot see VPN %q, so nothing can be said about %s", key.VPN(), key.Label())
 	}
@@ -69,10 +72,26 @@ func (s *session) find(ctx context.Context, key model.Key, prior tfplan.Computed
 	return o, nil
 }
 
-// commit makes one change as a changeset of its own.
+// join takes part in the command's transaction, if the command is running Terraform.
+func (s *session) join(ctx context.Context) (err error) {
+	if s.transaction, err = transaction.Join(); s.transaction == nil {
+		return err
+	}
+	now, err := s.read(ctx)
+	if err != nil {
+		// It is an error only if a resource needs this broker, which the resource or the command then reports.
+		return s.transaction.Unreachable(err)
+	}
+	return s.transaction.Begin(ctx, s.client, now.BrokerID)
+}
+
+// commit makes one change: as a changeset of its own or, in a transaction, as part of the whole plan's.
 func (s *session) commit(ctx context.Context, brokerID string, change model.Change) (*model.Receipt, error) {
 	if s.err != nil {
 		return nil, s.err
+	}
+	if s.transaction != nil {
+		return s.transaction.Apply(ctx, change)
 	}
 	return s.client.Commit(ctx, model.Changeset{
 		Changes: []model.Change{change}, BrokerID: brokerID, Source: model.Terraform, AllowDataLoss: s.allowDataLoss,

@@ -1,11 +1,14 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
+	"math"
 	"net/http"
 	"net/url"
 
@@ -51,6 +54,28 @@ func (c *Client) History(ctx context.Context, before uint64, limit int) (*model.
 	return history, nil
 }
 
+// Receipts yields the history as [Client.History] does, page after page. A limit of 0 means all of it.
+func (c *Client) Receipts(ctx context.Context, before uint64, limit int) iter.Seq2[*model.Receipt, error] {
+	const pageSize = 200
+	return func(yield func(*model.Receipt, error) bool) {
+		for left := cmp.Or(limit, math.MaxInt); left > 0; left -= pageSize {
+			page, err := c.History(ctx, before, min(left, pageSize))
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for i := range page.Changesets {
+				if !yield(&page.Changesets[i], nil) {
+					return
+				}
+			}
+			if before = page.Next; before == 0 {
+				return
+			}
+		}
+	}
+}
+
 // Commit applies a changeset, once however often the request has to be repeated.
 func (c *Client) Commit(ctx context.Context, cs model.Changeset) (*model.Receipt, error) {
 	return c.Send(ctx, cs, Options{IdempotencyKey: rand.Text()})
@@ -77,6 +102,15 @@ func (c *Client) Send(ctx context.Context, cs model.Changeset, options Options) 
 		return nil, c.notABroker("other JSON")
 	}
 	return receipt, nil
+}
+
+// Mark tells the broker what a source has recorded.
+func (c *Client) Mark(ctx context.Context, marks model.Marks) error {
+	body, err := json.Marshal(marks)
+	if err != nil {
+		return err
+	}
+	return c.do(ctx, call{method: http.MethodPost, path: "/v1/marks", body: body}, &model.Marked{})
 }
 
 // Faults returns the faults behind an error, or none if it is not a refusal.

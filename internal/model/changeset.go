@@ -20,6 +20,11 @@ const (
 	Replace Op = "replace"
 )
 
+// Sign returns the symbol by which Terraform shows the operation.
+func (op Op) Sign() string {
+	return map[Op]string{Create: "+", Update: "~", Delete: "-", Replace: "-/+"}[op]
+}
+
 // A Changeset is a set of changes that a broker applies together or not at all. Their order does not matter.
 type Changeset struct {
 	Changes []Change `json:"changes"`
@@ -30,6 +35,8 @@ type Changeset struct {
 	AllowDataLoss bool `json:"allow_data_loss,omitzero"`
 	// AllowDangling permits deleting objects that others still name.
 	AllowDangling bool `json:"allow_dangling,omitzero"`
+	// Unrecorded leaves the objects that it creates unrecorded, until [Marks] say otherwise.
+	Unrecorded bool `json:"unrecorded,omitzero"`
 }
 
 // A Change creates, updates or deletes one object.
@@ -78,10 +85,11 @@ func Propose(cs Changeset) *Proposal {
 		p.faults = Faults{{Code: CodeInvalid, Attribute: "changes", Detail: fmt.Sprintf("must have from 1 to %d changes, not %d", MaxChanges, n)}}
 		return p
 	}
+	p.faults = checkLabel("source", string(cs.Source))
 	p.Edits = make([]*Edit, 0, len(cs.Changes))
 	for i := range cs.Changes {
 		e := &Edit{Key: Key{Kind: cs.Changes[i].Kind}, index: i, change: &cs.Changes[i]}
-		for _, f := range e.read() {
+		for _, f := range append(e.read(), checkLabel("address", e.change.Address)...) {
 			p.faults = append(p.faults, e.blame(f))
 		}
 		if e.ID != "" {
@@ -96,6 +104,18 @@ func (p *Proposal) Valid() bool { return len(p.faults) == 0 }
 
 func invalid(attribute, format string, args ...any) Fault {
 	return Fault{Code: CodeInvalid, Attribute: attribute, Detail: fmt.Sprintf(format, args...)}
+}
+
+// checkLabel checks a source or an address, which commands print as it is.
+func checkLabel(attribute, text string) Faults {
+	const limit = 4096
+	if len(text) > limit {
+		return Faults{invalid(attribute, "is %d bytes long; the limit is %d", len(text), limit)}
+	}
+	if err := checkVisible(text); err != nil {
+		return Faults{invalid(attribute, "%v", err)}
+	}
+	return nil
 }
 
 // read fills in the edit from its change. It leaves the ID empty if the change names no object.

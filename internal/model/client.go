@@ -69,7 +69,7 @@ var clientUsernameSchema = describe[ClientUsername](
 	Attribute{Name: "enabled", Default: true, Doc: "Whether it may log in."},
 	Attribute{Name: PasswordPath, Type: Secret, check: checkPassword,
 		Doc: "Password, of which the broker keeps only a slow hash. Unset, nobody can log in by password."},
-	Attribute{Name: "client_profile", check: checkObjectName,
+	Attribute{Name: "client_profile", Names: KindClientProfile, check: checkObjectName,
 		Doc: "Name of its client profile. Unset, it has a profile's defaults."},
 )
 

@@ -54,7 +54,7 @@ var deliveryPointSchema = describe[DeliveryPoint](
 )
 
 var queueBindingSchema = describe[QueueBinding]("",
-	Attribute{Name: "queue", Required: true, check: checkQueueName, Doc: "Name of a queue in the same VPN."},
+	Attribute{Name: "queue", Required: true, Names: KindQueue, check: checkQueueName, Doc: "Name of a queue in the same VPN."},
 	Attribute{Name: "request_target", Default: "/", check: checkRequestTarget,
 		Doc: "Path and query of the requests, added to the consumer's `url`. `/` leaves that URL as it is."},
 	Attribute{Name: "headers", check: checkHeaderValue, Doc: "Headers to add to each request."},

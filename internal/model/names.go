@@ -57,5 +57,5 @@ func checkQueueName(name string) error {
 }
 
 func vpnAttribute() Attribute {
-	return Attribute{Name: "vpn", Key: true, check: checkVPNName, Doc: "Name of the Message VPN that it is in."}
+	return Attribute{Name: "vpn", Key: true, Names: KindVPN, check: checkVPNName, Doc: "Name of the Message VPN that it is in."}
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -16,6 +17,8 @@ type Object struct {
 	// Source says who manages the object, and Address what it is called there.
 	Source  Source `json:"source,omitzero"`
 	Address string `json:"address,omitzero"`
+	// Unrecorded tells that the source created the object and has not yet said that it has a record of it.
+	Unrecorded bool `json:"unrecorded,omitzero"`
 
 	Created Stamp `json:"created"`
 	Updated Stamp `json:"updated"`
@@ -64,6 +67,16 @@ type Source string
 
 // Terraform is the source of objects that an unnamed Terraform state manages.
 const Terraform Source = "terraform"
+
+// TerraformState returns the source for the state with a lineage, which is empty before the state's first apply.
+func TerraformState(lineage string) Source {
+	return Source(strings.TrimSuffix(string(Terraform)+":"+lineage, ":"))
+}
+
+// Within reports whether a source is another, or names it more exactly.
+func (s Source) Within(other Source) bool {
+	return s == other || strings.HasPrefix(string(s), string(other)+":")
+}
 
 // ScopeAll in a listing's scope stands for every VPN.
 const ScopeAll = "*"

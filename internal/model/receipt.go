@@ -24,6 +24,7 @@ type Outcome struct {
 	Key
 	// UID is that of the object as it is left, or of the one deleted. A dry run has none for what it would create.
 	UID         string       `json:"uid,omitzero"`
+	ReplacedUID string       `json:"replaced_uid,omitzero"`
 	Address     string       `json:"address,omitzero"`
 	Differences []Difference `json:"differences,omitempty"`
 	// SecretsChanged has the paths of the secrets that were set or cleared, and SecretChanges the object's new count.
@@ -44,6 +45,9 @@ func (t *Transition) Outcome() Outcome {
 	left := cmp.Or(t.After, t.Before)
 	o := Outcome{Op: t.Op(), Key: t.Key, UID: left.UID, MessagesDestroyed: t.Messages}
 	o.Address = cmp.Or(cmp.Or(t.write, t.removal).change.Address, left.Address)
+	if o.Op == Replace {
+		o.ReplacedUID = t.Before.UID
+	}
 	var before, after Spec
 	if t.Before != nil {
 		before = t.Before.Spec

@@ -39,6 +39,8 @@ type Attribute struct {
 	// Default is a string, bool or int. An attribute without one is unset when its field has the zero value.
 	Default any
 	Block   *Schema
+	// Names is the kind of object that the value is the name of, if it is one.
+	Names Kind
 
 	values   []string           // the only texts allowed, if any
 	check    func(string) error // for a text, or each one in a list

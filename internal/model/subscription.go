@@ -12,7 +12,7 @@ type Subscription struct {
 var subscriptionSchema = describe[Subscription](
 	"A topic subscription, which attracts matching messages to a queue.",
 	vpnAttribute(),
-	Attribute{Name: "queue", Key: true, check: checkQueueName, Doc: "Name of the queue that receives the messages."},
+	Attribute{Name: "queue", Key: true, Names: KindQueue, check: checkQueueName, Doc: "Name of the queue that receives the messages."},
 	Attribute{Name: "topic", Key: true, check: checkSubscriptionTopic,
 		Doc: "Topics to match. `*` stands for one level, `abc*` for one that starts with `abc`, and a final `>` for one or more. A leading `!` keeps matching messages out of the queue."},
 )

@@ -151,12 +151,12 @@ func (r *resolver) build(t *Transition) *Object {
 		before = t.Before
 		*o = *before
 	} else {
-		o.UID = r.facts.NewUID()
+		o.UID, o.Unrecorded = r.facts.NewUID(), r.proposal.Unrecorded
 	}
 	o.Spec, o.Updated = e.Spec, r.facts.Stamp
 	o.Address = cmp.Or(e.change.Address, o.Address)
 	// A changeset that names no source, or names the same one less exactly, leaves the object's own.
-	if source := r.proposal.Source; source != "" && !strings.HasPrefix(string(o.Source), string(source)+":") {
+	if source := r.proposal.Source; source != "" && !o.Source.Within(source) {
 		o.Source = source
 	}
 	if t.Kind.Schema().HasSecrets() {

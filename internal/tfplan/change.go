@@ -9,7 +9,8 @@ import (
 // Write returns the change that takes an object from one instance to another, and creates it if before is nil. A
 // secret that must be sent and whose value is not at hand is marked pending.
 func Write(before, after *Instance) model.Change {
-	change := model.Change{Op: model.Create, Kind: after.Spec.Key().Kind}
+	key := after.Spec.Key()
+	change := model.Change{Op: model.Create, Kind: key.Kind, ID: key.ID}
 	if before != nil {
 		change.Op, change.If = model.Update, before.precondition()
 	}
@@ -44,10 +45,15 @@ func (in *Instance) precondition() *model.Precondition {
 	return &model.Precondition{UID: in.UID, Spec: model.EncodeSpec(in.Spec, nil), SecretChanges: in.SecretChanges}
 }
 
-// SecretsDiffer reports whether going from one instance to another may change a secret on the broker.
-func SecretsDiffer(before, after *Instance) bool {
-	return len(after.Unknown) > 0 ||
-		slices.ContainsFunc(model.SecretSlots(after.Spec), func(slot model.SecretSlot) bool { return secretDiffers(before, after, slot) })
+// ChangedSecrets returns the paths of the secrets that may change in going from one instance to another.
+func ChangedSecrets(before, after *Instance) []string {
+	var paths []string
+	for _, slot := range model.SecretSlots(after.Spec) {
+		if slices.Contains(after.Unknown, slot.Path) || secretDiffers(before, after, slot) {
+			paths = append(paths, slot.Path)
+		}
+	}
+	return paths
 }
 
 func secretDiffers(before, after *Instance, slot model.SecretSlot) bool {

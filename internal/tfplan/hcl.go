@@ -14,3 +14,8 @@ func Quote(text string) string { return string(hclwrite.TokensForValue(cty.Strin
 func ImportBlock(address, id string) string {
 	return fmt.Sprintf("import {\n  to = %s\n  id = %s\n}", address, Quote(id))
 }
+
+// MovedBlock returns the HCL that moves a resource to another address.
+func MovedBlock(from, to string) string {
+	return fmt.Sprintf("moved {\n  from = %s\n  to   = %s\n}", from, to)
+}

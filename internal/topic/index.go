@@ -41,6 +41,42 @@ func (x *Index[V]) Remove(f Filter, value V) { x.root.remove(f.levels, f.tail, v
 // Match appends to found the value of each filter that matches a topic, once per filter.
 func (x *Index[V]) Match(found []V, name string) []V { return x.root.match(found, name, true) }
 
+// Overlapping appends the value of each filter that may share a topic with f. [Intersect] tells which do.
+func (x *Index[V]) Overlapping(found []V, f Filter) []V {
+	return x.root.overlapping(found, f.levels, f.tail)
+}
+
+func (n *node[V]) overlapping(found []V, levels []level, t tail) []V {
+	found = append(found, n.below...)
+	if len(levels) == 0 {
+		found = append(found, n.here...)
+		if t != noMore {
+			for _, c := range n.children {
+				found = c.overlapping(found, nil, t)
+			}
+		}
+		return found
+	}
+	visit := func(c *node[V]) {
+		if c != nil {
+			found = c.overlapping(found, levels[1:], t)
+		}
+	}
+	if l := levels[0]; l.wild {
+		for other, c := range n.children {
+			if l.covers(other) || other.covers(l) {
+				visit(c)
+			}
+		}
+	} else {
+		visit(n.children[l])
+		for size := range min(len(n.wild), len(l.text)+1) {
+			visit(n.children[level{text: l.text[:size], wild: true}])
+		}
+	}
+	return found
+}
+
 func (n *node[V]) child(l level) *node[V] {
 	if c := n.children[l]; c != nil {
 		return c

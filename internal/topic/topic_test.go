@@ -135,3 +135,26 @@ func BenchmarkRoute(b *testing.B) {
 		})
 	}
 }
+
+func TestIntersectMatchesWhatBothDo(t *testing.T) {
+	filter := rapid.Map(joined("a", "ab", "a*", "ab*", "*", ">", "$*", "$x"), func(text string) Filter {
+		f, _ := Parse(text)
+		return f
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		for range 20 {
+			a, b := filter.Draw(t, "a"), filter.Draw(t, "b")
+			both, ok := Intersect(a, b)
+			var index Index[int]
+			index.Add(a, 1)
+			if ok && len(index.Overlapping(nil, b)) == 0 {
+				t.Fatalf("the index does not find %v from %v", a, b)
+			}
+			for _, name := range append(rapid.SliceOfN(joined("a", "ab", "abc", "$x"), 20, 20).Draw(t, "topics"), a.Witness(4), b.Witness(4)) {
+				if want := a.Matches(name) && b.Matches(name); want != (ok && both.Matches(name)) {
+					t.Fatalf("%v and %v gave %v, %v, which is wrong for %q", a, b, both, ok, name)
+				}
+			}
+		}
+	})
+}

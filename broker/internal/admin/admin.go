@@ -34,6 +34,7 @@ func Handler(e *engine.Engine, token string) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/changesets", guarded(a, a.postChangeset))
 	mux.Handle("GET /v1/changesets", guarded(a, a.getHistory))
+	mux.Handle("POST /v1/marks", guarded(a, a.postMarks))
 	mux.Handle("GET /v1/config", guarded(a, a.getConfig))
 	mux.Handle("GET /v1/objects/{kind}/{id...}", guarded(a, a.getObject))
 	mux.HandleFunc("GET /healthz", a.getHealth)
@@ -138,4 +139,15 @@ func (a *api) postChangeset(r request) (*model.Receipt, error) {
 		return nil, err
 	}
 	return a.engine.Apply(r.Context(), apply)
+}
+
+func (a *api) postMarks(r request) (*model.Marked, error) {
+	var marks model.Marks
+	if _, err := r.parameters(); err != nil {
+		return nil, err
+	}
+	if _, err := r.decode(&marks); err != nil {
+		return nil, err
+	}
+	return a.engine.Mark(r.Context(), marks)
 }

@@ -139,3 +139,35 @@ func (e *Engine) commitChangeset(receipt *model.Receipt, transitions []*model.Tr
 	e.options.Logger.Info("changeset committed", "revision", receipt.Revision, "actor", receipt.Actor, "changes", len(transitions))
 	return nil
 }
+
+// Mark stores what a source says about its objects, or refuses that with [model.Faults].
+func (e *Engine) Mark(ctx context.Context, marks model.Marks) (*model.Marked, error) {
+	var changed []*model.Object
+	var faults model.Faults
+	err := e.solo(ctx, func() error {
+		if changed, faults = e.config.Mark(marks); len(faults) > 0 || len(changed) == 0 {
+			return nil
+		}
+		var batch store.Batch
+		for _, o := range changed {
+			record := store.ObjectRecord{Object: o}
+			if q := e.queue(o.Key); q != nil {
+				record.Queue = q.number
+			}
+			batch.PutObject(record)
+		}
+		if err := e.store.Commit(batch); err != nil {
+			return err
+		}
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		for _, o := range changed {
+			e.config.Put(o)
+		}
+		return nil
+	})
+	if err == nil && len(faults) > 0 {
+		err = faults
+	}
+	return &model.Marked{Marked: len(changed)}, err
+}
