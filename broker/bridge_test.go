@@ -118,3 +118,25 @@ func TestTrafficStopsInARingAndAtMaxHops(t *testing.T) {
 	b.AwaitMessages("b/dead", 1)
 	b.AwaitMessages("c/q", 1)
 }
+
+func TestAMessageSentToTheRemoteQueueByNameCanBeSubscribedTo(t *testing.T) {
+	b := start(t, append(site("far"), pull("v", remote("far"), `"unrouted": "hold"`), queue("v/q"))...)
+	b.Publish("far", "/QUEUE/out", "1")
+	awaitBridge(t, b, "v/in", model.Degraded, `there is no queue "out"`)
+	b.Apply(subscribe("v/q", "#P2P/QUE/out"))
+	b.AwaitMessages("v/q", 1)
+}
+
+func TestADeadMessageMayCrossBackToWhereItCameFrom(t *testing.T) {
+	hook := brokertest.NewWebhook(t)
+	b := start(t, slices.Concat(site("hub"), site("edge")[:4], []model.Change{
+		pull("edge", remote("hub")), queue("edge/q", `"max_ttl": "1ms", "dead_message_queue": "out"`), subscribe("edge/q", "t"),
+		queue("hub/dead"), deliver("hub/dead", consumer(hook)),
+	})...)
+	b.Publish("hub", "/t", "1")
+	b.AwaitMessages("edge/out", 1)
+	b.Apply(remove(model.KindSubscription, "hub/queue/out/>"), subscribe("hub/dead", "t"), pull("hub", remote("edge")))
+	if got := hook.Await(1)[0].Header.Get("Pontoon-Dead-Reason"); got != "expired" {
+		t.Errorf("the reason is %q", got)
+	}
+}

@@ -141,3 +141,15 @@ func TestADeliveryPointWaitsWhileItCannotWork(t *testing.T) {
 	b.Publish("v", "/QUEUE/q", "2")
 	hook.Expect("2")
 }
+
+func TestCuttingOverToAStandbyDeliveryPoint(t *testing.T) {
+	old, next := brokertest.NewWebhook(t), brokertest.NewWebhook(t)
+	b := start(t, queue("v/q"), deliver("v/q", consumer(old)))
+	awaitPoint(t, b, "v/q", model.Up, "")
+	b.Apply(spec(model.KindDeliveryPoint, "v/next", `"queue_binding": [{"queue": "q"}]`, consumer(next)))
+	awaitPoint(t, b, "v/next", model.Down, "standing by")
+	b.Apply(changed(deliver("v/q", consumer(old, `"enabled": false`))))
+	awaitPoint(t, b, "v/next", model.Up, "")
+	b.Publish("v", "/QUEUE/q", "1")
+	next.Expect("1")
+}

@@ -31,7 +31,7 @@ func (r *objectResource) validInstance(config tfsdk.Config) (*tfplan.Instance, m
 	in, faults := r.instance(config.Raw)
 	for _, slot := range model.SecretSlots(in.Spec) {
 		twin := slot.Path + model.WriteOnlySuffix
-		if *slot.Version != 0 && !in.Secrets[slot.Path].WriteOnly && !slices.Contains(in.Unknown, twin) {
+		if *slot.Version != 0 && in.WriteOnly[slot.Path] == "" && !slices.Contains(in.Unknown, twin) {
 			faults = append(faults, model.Fault{Attribute: slot.Path + model.VersionSuffix, Detail: "needs " + twin})
 		}
 	}
@@ -72,9 +72,8 @@ func (r *objectResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 		r.guard(ctx, before.Spec.Key(), before.UID, diags)
 		if r.kind == model.KindSubscription && r.transaction == nil {
 			diags.AddWarning("Replacing a subscription leaves a gap", fmt.Sprintf(
-				"Terraform deletes the subscription to %q before it creates the new one, and a message published in between "+
-					"matches neither. To close the gap, apply the plan with `pontoon apply`, or set create_before_destroy in the "+
-					"resource's lifecycle block.",
+				"Unless create_before_destroy is set, Terraform deletes the subscription to %q before it creates the new "+
+					"one, and a message published in between matches neither. `pontoon apply` does both in one transaction.",
 				before.Spec.Key().Name()))
 		}
 	default:

@@ -41,16 +41,18 @@ func (r *objectResource) Update(ctx context.Context, req resource.UpdateRequest,
 	r.write(ctx, before, req.Config, req.Plan, &resp.State, resp.Identity, &resp.Diagnostics)
 }
 
-// write creates or updates an object from its configuration which, unlike its plan, has the write-only secrets.
+// write creates or updates an object from its plan, which unlike its configuration honours ignore_changes. Only the
+// write-only secrets come from the configuration.
 func (r *objectResource) write(ctx context.Context, before *tfplan.Instance, config tfsdk.Config, plan tfsdk.Plan,
 	state *tfsdk.State, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics,
 ) {
-	after, faults := r.validInstance(config)
+	configured, faults := r.validInstance(config)
 	if addFaults(diags, faults); diags.HasError() {
 		return
 	}
 	planned, _ := r.instance(plan.Raw)
-	change := tfplan.Write(before, after)
+	planned.WriteOnly = configured.WriteOnly
+	change := tfplan.Write(before, planned)
 	receipt, err := r.commit(ctx, planned.BrokerID, change)
 	if err != nil {
 		addError(diags, string(change.Op), r.kind, err)
@@ -86,6 +88,11 @@ func (r *objectResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	gone := faults.Has(model.CodeNotFound, model.CodeReplaced) || r.newBroker && faults.Has(model.CodeOtherBroker)
 	if err != nil && !gone {
 		addError(&resp.Diagnostics, "delete", r.kind, err)
+	}
+	if faults.Has(model.CodeHoldsMessages) {
+		resp.Diagnostics.AddWarning("The queue may have lost its subscriptions", "Terraform destroys a queue's subscriptions "+
+			"before the queue, so new messages may no longer reach it. Apply the previous configuration to restore them. "+
+			"`pontoon apply` refuses such a plan before it changes anything.")
 	}
 }
 

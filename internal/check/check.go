@@ -104,6 +104,11 @@ func Run(ctx context.Context, p *terraform.Proposal) (*Report, error) {
 		if err != nil {
 			return nil, err
 		}
+		for i, f := range broker.Destroyed {
+			if slices.ContainsFunc(report.Refusals, func(r Finding) bool { return r.Object == f.Object && r.Advice == f.Advice }) {
+				broker.Destroyed[i].Advice = "" // said once is enough
+			}
+		}
 		report.Brokers = append(report.Brokers, broker)
 	}
 	return report, nil

@@ -26,7 +26,7 @@ func TestMessageGuard(t *testing.T) {
 	f.Run(0, "plan", "-out=plan")
 	b.Publish("shop", "/QUEUE/orders", "1", "2", "3")
 	const refusal = "holds 3 messages"
-	f.Run(1, "apply", "plan").Has(t, refusal)
+	f.Run(1, "apply", "plan").Has(t, refusal, "may have lost its subscriptions")
 	f.Run(1, "plan").Has(t, refusal, "force_destroy")
 
 	f.Write(shop + strings.Replace(queue("orders", ""), `name = "orders"`, `name = "renamed"`, 1))
@@ -230,5 +230,35 @@ func TestWriteOnlySecrets(t *testing.T) {
 	b.Apply(edit(b, model.KindClientUsername, "shop/app", "}", `,"password":"by-hand"}`))
 	f.Apply().Has(t, "1 changed")
 	secretsInUse(t, b, hook, "marker-three", "marker-three")
+	f.PlanEmpty()
+}
+
+func TestAnUpdateHonoursIgnoreChanges(t *testing.T) {
+	config := func(attribute string) string {
+		return shop + queue("orders", attribute+"\nlifecycle { ignore_changes = [egress_enabled] }") + `
+resource "pontoon_client_profile" "p" {
+  vpn  = pontoon_vpn.shop.name
+  name = "p"
+}
+resource "pontoon_client_username" "app" {
+  vpn            = pontoon_vpn.shop.name
+  name           = "app"
+  password       = "initial"
+  client_profile = pontoon_queue.orders.max_unacked == 1 ? pontoon_client_profile.p.name : null
+  lifecycle { ignore_changes = [password] }
+}`
+	}
+	b, f := start(t, config(""))
+	f.Apply()
+	b.Apply(edit(b, model.KindQueue, "shop/orders", `"egress_enabled":true`, `"egress_enabled":false`),
+		edit(b, model.KindClientUsername, "shop/app", "}", `,"password":"rotated"}`))
+	f.Write(config("max_unacked = 1"))
+	f.Apply().Has(t, "2 changed")
+	f.Write(config(""))
+	f.Pontoon(0, "apply", "--auto-approve").Has(t, "2 changed")
+	b.Publish("app@shop:rotated", "/a", "")
+	if b.Object(model.KindQueue, "shop/orders").Spec.(*model.Queue).EgressEnabled {
+		t.Error("an ignored attribute was overwritten")
+	}
 	f.PlanEmpty()
 }

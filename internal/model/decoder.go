@@ -154,10 +154,10 @@ func (d *decoder) element(path string, a *Attribute, v reflect.Value) {
 
 func (a *Attribute) checkText(text string) error {
 	switch {
-	case text == "" && !a.Required && a.Type != TextList:
+	case text == "" && !a.Required && a.Type != TextList && a.Type != TextMap:
 		return errors.New("must not be empty: leave it out, or use null")
 	case text == "":
-		return errors.New("must not be empty")
+		return errors.New("must not be empty or null")
 	case len(text) > maxTextBytes:
 		return fmt.Errorf("is %d bytes long; the limit is %d", len(text), maxTextBytes)
 	case a.Type != Secret && !norm.NFC.IsNormalString(text):

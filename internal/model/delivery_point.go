@@ -130,7 +130,7 @@ func (c *RESTConsumer) checkRules(r ruleChecker) {
 	}
 }
 
-func (c *RESTConsumer) secretOwner() []string { return []string{c.URL, c.Username} }
+func (c *RESTConsumer) secretOwner() ([]string, string) { return []string{c.URL, c.Username}, c.Name }
 
 // CheckURL reports why text is not an absolute HTTP URL. The error never repeats text, which may hold a password.
 func CheckURL(text string) error {

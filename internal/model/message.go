@@ -31,7 +31,7 @@ type Message struct {
 	// TraceParent and TraceState are the W3C trace context.
 	TraceParent, TraceState string
 
-	// Path has each VPN that the message has left over a bridge, oldest first.
+	// Path has each VPN that the message has left over a bridge, oldest first. Death blanks the names.
 	Path []string
 	// DeadReason and DeadOrigin say why a message is in a dead message queue, and which queue it came from.
 	DeadReason, DeadOrigin string

@@ -29,6 +29,14 @@ type SecretSlot struct {
 
 	// owner is the secret's name and whom it is sent to. A secret is never carried over to another owner.
 	owner []string
+	// shared tells that another slot of the spec has the same owner, and label tells their blocks apart.
+	shared bool
+	label  string
+}
+
+// A secretHolder is a block with outbound secrets.
+type secretHolder interface {
+	secretOwner() (owner []string, label string)
 }
 
 // SecretSlots lists the places for secrets in a spec.
@@ -39,8 +47,15 @@ func SecretSlots(spec Spec) []SecretSlot {
 			return
 		}
 		slot := SecretSlot{Path: path, Version: holder.Field(a.field).Addr().Interface().(*int), owner: []string{a.Name}}
-		if owned, ok := holder.Addr().Interface().(interface{ secretOwner() []string }); ok {
-			slot.owner = append(slot.owner, owned.secretOwner()...)
+		if owned, ok := holder.Addr().Interface().(secretHolder); ok {
+			var owner []string
+			owner, slot.label = owned.secretOwner()
+			slot.owner = append(slot.owner, owner...)
+		}
+		for i := range slots {
+			if slices.Equal(slots[i].owner, slot.owner) {
+				slots[i].shared, slot.shared = true, true
+			}
 		}
 		slots = append(slots, slot)
 	})
@@ -48,10 +63,11 @@ func SecretSlots(spec Spec) []SecretSlot {
 }
 
 // Predecessor finds the slot that held this secret in an earlier spec, whose blocks may have been in another order.
+// Blocks that share an owner may still have different secrets, so among those the label must agree too.
 func (s SecretSlot) Predecessor(earlier []SecretSlot) (SecretSlot, bool) {
 	var found SecretSlot
 	for _, e := range earlier {
-		if slices.Equal(e.owner, s.owner) && (found.Path == "" || e.Path == s.Path) {
+		if slices.Equal(e.owner, s.owner) && (e.label == s.label || !e.shared && !s.shared) && (found.Path == "" || e.Path == s.Path) {
 			found = e
 		}
 	}

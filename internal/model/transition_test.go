@@ -141,6 +141,24 @@ func TestASecretStaysWithItsOwner(t *testing.T) {
 	}
 }
 
+func TestBlocksThatShareAnOwnerKeepTheirOwnSecrets(t *testing.T) {
+	point := func(op string, consumers ...string) string {
+		const same = `{"url": "http://x", "username": "u", `
+		return op + ` rest_delivery_point {"vpn": "v", "name": "p", "queue_binding": [{"queue": "q"}], "consumer": [` +
+			same + strings.Join(consumers, "}, "+same) + `}]}`
+	}
+	c := baseConfig(t, point("create", `"name": "a", "password": "A"`, `"name": "b", "password": "B"`))
+	for _, step := range []struct{ change, want string }{
+		{point("update", `"name": "b"`), "map[consumer[0].password:B]"},
+		{point("update", `"name": "new"`, `"name": "b"`), "map[consumer[1].password:B]"},
+	} {
+		faults := try(c, parse(step.change))
+		if got := fmt.Sprint(c.Get(NewKey(KindDeliveryPoint, "v", "p")).SecretValues); got != step.want || faults != nil {
+			t.Errorf("after %s: %s, faults %v", step.change, got, faults)
+		}
+	}
+}
+
 // Whatever a changeset holds, its order does not matter, and it never leaves an orphan or a dangling reference.
 func TestResolveJudgesOnlyTheEndState(t *testing.T) {
 	var pool []string

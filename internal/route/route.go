@@ -133,7 +133,11 @@ func (m *Map) Route(vpn, name string) Route {
 func (m *Map) queues(vpn, name string, from model.Key) []Stop {
 	var stops []Stop
 	blockAll := m.vpnObstacle(vpn)
-	for _, queue := range m.routers[vpn].Route(nil, name) {
+	names := m.routers[vpn].Route(nil, name)
+	if queue, addressed := topic.Queue(name); addressed && from.ID != "" && m.config.Get(model.NewKey(model.KindQueue, vpn, queue)) == nil {
+		names = m.routers[vpn].Subscribers(names, name)
+	}
+	for _, queue := range names {
 		stop := Stop{Key: model.NewKey(model.KindQueue, vpn, queue), From: from}
 		spec, ok := specOf[*model.Queue](m, stop.Key)
 		if !ok {

@@ -25,7 +25,8 @@ func Explain(f model.Fault, whole bool) (summary, advice string) {
 	}
 	switch f.Code {
 	case model.CodeExists:
-		return "Object already exists", "It was made outside this state, or deleted and made again by hand. " + ImportAdvice(f)
+		return "Object already exists", choose("If this plan replaces it under create_before_destroy, which cannot work for one "+
+			"name, use `pontoon apply`. Otherwise it", "It") + " was made outside this state, or deleted and made again by hand. " + ImportAdvice(f)
 	case model.CodeHoldsMessages:
 		return "Messages would be lost", "Let its consumers drain it first. To discard the messages instead, apply " +
 			"force_destroy = true to the queue beforehand, or " +

@@ -1,6 +1,7 @@
 package tfplan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
@@ -18,11 +19,13 @@ func Write(before, after *Instance) model.Change {
 	if change.Kind.Schema().HasSecrets() {
 		spec = model.Clone(spec)
 		for _, slot := range model.SecretSlots(spec) {
-			value, writeOnly := after.Secrets[slot.Path].Value, *slot.Version != 0
+			value, writeOnly := cmp.Or(after.WriteOnly[slot.Path], after.Secrets[slot.Path].Value), *slot.Version != 0
 			switch {
 			case writeOnly && !secretDiffers(before, after, slot):
 				// An ephemeral value may be new on each run. Only a new version asks for it to be sent.
-			case value == "" && (writeOnly || slices.Contains(after.Unknown, slot.Path)):
+			case !writeOnly && value == UnknownSecret:
+				// Only ignore_changes carries this into a plan.
+			case writeOnly && (value == "" || value == UnknownSecret), slices.Contains(after.Unknown, slot.Path):
 				change.PendingSecrets = append(change.PendingSecrets, slot.Path)
 				*slot.Version = 0 // the broker keeps the one that it has
 			default:
@@ -64,9 +67,5 @@ func secretDiffers(before, after *Instance, slot model.SecretSlot) bool {
 			stored, version = before.Secrets[old.Path].Value, *old.Version
 		}
 	}
-	wanted := after.Secrets[slot.Path]
-	if wanted.WriteOnly {
-		wanted.Value = ""
-	}
-	return stored != wanted.Value || version != *slot.Version
+	return stored != after.Secrets[slot.Path].Value || version != *slot.Version
 }

@@ -29,8 +29,10 @@ func ResourceType(kind model.Kind) string { return typePrefix + string(kind) }
 
 // An Instance is one resource instance, as its configuration, a plan or the state has it.
 type Instance struct {
-	Spec    model.Spec
-	Secrets model.SecretInputs
+	Spec model.Spec
+	// Secrets has those that Terraform stores, and WriteOnly, by the same paths, those that only a configuration has.
+	Secrets   model.SecretInputs
+	WriteOnly map[string]string
 	// Unknown has the paths of the spec's values and secrets that are not known until apply.
 	Unknown []string
 	Computed
@@ -53,6 +55,15 @@ func ReadInstance(kind model.Kind, values json.RawMessage, unknown []string) (*I
 	_ = json.Unmarshal(values, &in.Computed) // DecodeSpec reports values that are not an object
 	var faults model.Faults
 	in.Spec, in.Secrets, faults = model.DecodeSpec(kind, values)
+	for path, secret := range in.Secrets {
+		if secret.WriteOnly {
+			if in.WriteOnly == nil {
+				in.WriteOnly = map[string]string{}
+			}
+			in.WriteOnly[path] = secret.Value
+			delete(in.Secrets, path)
+		}
+	}
 	return in, slices.DeleteFunc(faults, func(f model.Fault) bool {
 		return slices.Contains(computedNames, f.Attribute) || slices.ContainsFunc(in.Unknown, f.Involves)
 	})

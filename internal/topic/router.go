@@ -26,6 +26,11 @@ func (r *Router) Route(scratch []string, name string) []string {
 	if queue, ok := Queue(name); ok {
 		return append(scratch[:0], queue)
 	}
+	return r.Subscribers(scratch, name)
+}
+
+// Subscribers is Route by subscriptions alone, even for a topic that addresses a queue.
+func (r *Router) Subscribers(scratch []string, name string) []string {
 	queues := r.subscriptions.Match(scratch[:0], name)
 	slices.Sort(queues)
 	queues = slices.Compact(queues)

@@ -63,7 +63,7 @@ func (l *link) forward(ctx context.Context, deliveries []engine.Delivery) error 
 			}
 		default:
 			m := *d.Message
-			m.Path, m.DeadReason, m.DeadOrigin = append(m.Path, there), "", ""
+			m.Path = append(m.Path, there)
 			if m.Mode == model.Direct {
 				m.Mode = model.NonPersistent // it has been stored once, and must not be dropped now
 			}

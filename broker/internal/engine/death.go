@@ -19,6 +19,9 @@ type death struct {
 	entry
 	reason string
 	cause  string // what the consumer said, if anything
+	// The sizes of its payload and of the whole as a dead message, once it has been read. They spare reading it again
+	// only to be refused again.
+	payload, whole int
 }
 
 func (d death) describe() string {
@@ -100,23 +103,29 @@ func (e *Engine) bury(q *queue, settled []settlement) ([]settlement, error) {
 	q.mu.Unlock()
 
 	var moved, stuck []death
+	var bytesRead int
 	for _, d := range dying {
-		if target == nil || !target.policy.IngressEnabled || e.spool.bytes >= commitBytes ||
+		if target == nil || !target.policy.IngressEnabled || bytesRead >= commitBytes ||
 			target.used.Load()+int64(d.size) > target.policy.maxSpool {
 			break
+		}
+		if !target.accepts(d.payload, d.whole) {
+			stuck = append(stuck, d)
+			continue
 		}
 		read, err := readMessages(e.store, []entry{d.entry})
 		if err != nil {
 			return nil, err
 		}
+		bytesRead += int(d.size)
 		m := read[0].Message
 		m.Expires, m.DeadReason, m.DeadOrigin = 0, d.describe(), q.policy.Name
-		size := store.MessageSize(m)
-		if _, err := target.refusal(m, size); err != nil {
+		clear(m.Path) // it may now cross a bridge back to where it has been, but its hops still count
+		if d.payload, d.whole = len(m.Payload), store.MessageSize(m); !target.accepts(d.payload, d.whole) {
 			stuck = append(stuck, d)
 			continue
 		}
-		e.spool.stage(m, size, []*queue{target})
+		e.spool.stage(m, d.whole, []*queue{target})
 		moved = append(moved, d)
 	}
 
@@ -130,7 +139,7 @@ func (e *Engine) bury(q *queue, settled []settlement) ([]settlement, error) {
 	switch {
 	case len(q.dying) == 0:
 		q.dying = nil
-	case len(moved) > 0:
+	case bytesRead > 0:
 		q.settlements.addDying(q)
 	default:
 		q.settlements.watch(q)

@@ -160,7 +160,7 @@ func (f *Flow) Reject(cause string, id DeliveryID) bool {
 	}
 	if en, held := f.unacked[id.position]; held {
 		delete(f.unacked, id.position)
-		q.kill(death{en, reasonRejected, cause})
+		q.kill(death{entry: en, reason: reasonRejected, cause: cause})
 		q.dispatch()
 	}
 	return true
@@ -206,6 +206,14 @@ func (f *Flow) Waiting() bool {
 	return len(f.assigned) > 0
 }
 
+// Standby reports whether the flow waits behind another consumer of an exclusive queue. Wake tells when that ends.
+func (f *Flow) Standby() bool {
+	q := f.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return f.err == nil && q.policy.exclusive() && q.flows[0] != f
+}
+
 // Err returns why the flow is closed, or nil.
 func (f *Flow) Err() error {
 	f.queue.mu.Lock()
@@ -240,6 +248,8 @@ func (f *Flow) detach(err error, failed bool) {
 	f.trim(0)
 	if q.flows = slices.DeleteFunc(q.flows, func(other *Flow) bool { return other == f }); len(q.flows) == 0 {
 		q.vpn.consumed.Delete(q)
+	} else {
+		signal(q.flows[0].wake)
 	}
 	unacked := slices.Collect(maps.Values(f.unacked))
 	clear(f.unacked)

@@ -84,14 +84,19 @@ func (op *publishOperation) stage(e *Engine) error {
 		}
 		var scratch [16]string
 		names := v.router.Route(scratch[:], m.Topic)
-		if name, addressed := topic.Queue(m.Topic); addressed && v.queues[name] == nil {
+		name, addressed := topic.Queue(m.Topic)
+		if addressed && v.queues[name] == nil {
 			if !op.client.trusted {
 				return ErrNoQueue
 			}
-			names = nil
+			// It has crossed a bridge from the queue that it was sent to.
+			names = v.router.Subscribers(names, m.Topic)
 		}
 		if len(names) == 0 {
 			if guaranteed && (op.RejectUnrouted || p.RejectUnrouted) {
+				if addressed {
+					return fmt.Errorf("%w, and there is no queue %q", ErrUnrouted, name)
+				}
 				return ErrUnrouted
 			}
 			v.discards.Add("unrouted")
@@ -115,8 +120,10 @@ func (e *Engine) fanOut(v *vpn, m *model.Message, names []string) error {
 	size := store.MessageSize(m)
 	for _, name := range names {
 		q := v.queues[name]
-		reason, err := q.refusal(m, size)
-		if err == nil && v.maxSpool > 0 && v.used.Load()+int64(size*(len(takers)+1)) > v.maxSpool {
+		reason, err := q.refusal(len(m.Payload), size)
+		if err != nil {
+			err = fmt.Errorf("queue %q: %w", name, err)
+		} else if v.maxSpool > 0 && v.used.Load()+int64(size*(len(takers)+1)) > v.maxSpool {
 			reason, err = "vpn_full", fmt.Errorf("VPN %q: %w", v.spec.Name, ErrSpoolFull)
 		}
 		switch mode := q.policy.RejectOnDiscard; {

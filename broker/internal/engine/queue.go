@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -76,18 +75,21 @@ func (q *queue) charge(size int64) {
 }
 
 // refusal says why the queue cannot take a message, with the reason to count it under. Only the commit loop calls it.
-func (q *queue) refusal(m *model.Message, size int) (reason string, err error) {
+func (q *queue) refusal(payload, size int) (reason string, err error) {
 	switch {
 	case !q.policy.IngressEnabled:
-		reason, err = "ingress_disabled", ErrIngressDisabled
-	case int64(len(m.Payload)) > q.policy.maxMessageSize:
-		reason, err = "too_large", ErrTooLarge
+		return "ingress_disabled", ErrIngressDisabled
+	case int64(payload) > q.policy.maxMessageSize:
+		return "too_large", ErrTooLarge
 	case q.used.Load()+int64(size) > q.policy.maxSpool:
-		reason, err = "queue_full", ErrSpoolFull
-	default:
-		return "", nil
+		return "queue_full", ErrSpoolFull
 	}
-	return reason, fmt.Errorf("queue %q: %w", q.policy.Name, err)
+	return "", nil
+}
+
+func (q *queue) accepts(payload, size int) bool {
+	_, err := q.refusal(payload, size)
+	return err == nil
 }
 
 // add takes in a stored message while the engine is loading.
@@ -114,6 +116,9 @@ func (q *queue) setPolicy(spec *model.Queue) {
 	q.policy = newPolicy(spec)
 	q.recall()
 	q.reprieve()
+	for _, f := range q.flows {
+		signal(f.wake) // it may have gone on or off standby
+	}
 	now := time.Now()
 	for i, d := range q.delayed {
 		if limit := now.Add(q.policy.redeliveryDelay(d.failures)); limit.Before(d.due) {
@@ -210,7 +215,7 @@ func (q *queue) fail(entries []entry, cause string) {
 		q.settlements.add(settlement{position: en.position, queue: q.number, failures: en.failures})
 		switch delay := q.policy.redeliveryDelay(en.failures); {
 		case q.policy.exhausted(en):
-			q.kill(death{en, reasonExhausted, cause})
+			q.kill(death{entry: en, reason: reasonExhausted, cause: cause})
 		case delay > 0:
 			d := delayedEntry{en, time.Now().Add(delay)}
 			i, _ := slices.BinarySearchFunc(q.delayed, d, func(a, b delayedEntry) int { return a.due.Compare(b.due) })

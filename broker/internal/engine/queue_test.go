@@ -168,6 +168,21 @@ func TestDeadMessagesWaitWithoutBlockingWhenTheyCannotMove(t *testing.T) {
 	})
 }
 
+func TestADeadMessageThatIsTooLargeToMoveIsReadOnce(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.put("dead", `"max_message_size": "3B"`)
+		r.put("q", `"max_ttl": "1s", "dead_message_queue": "dead"`, "t")
+		r.publish("t", "large", "ok")
+		time.Sleep(time.Minute)
+		if r.holds(map[string]int{"q": 1, "dead": 1}); r.disk.reads.Load() != 2 {
+			t.Errorf("the two messages were read %d times", r.disk.reads.Load())
+		}
+		r.put("dead", "")
+		time.Sleep(time.Second)
+		r.holds(map[string]int{"q": 0, "dead": 2})
+	})
+}
+
 func TestBacklogStaysSorted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var b backlog

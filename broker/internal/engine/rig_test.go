@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -24,6 +25,14 @@ type rig struct {
 type disk struct {
 	store.Store
 	before func(store.Batch) error
+	reads  atomic.Int64 // of segments
+}
+
+func (d *disk) View(table store.Table, key []byte, read func([]byte) error) error {
+	if table == store.Segments {
+		d.reads.Add(1)
+	}
+	return d.Store.View(table, key, read)
 }
 
 func (d *disk) Commit(batch store.Batch) error {

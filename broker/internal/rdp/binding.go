@@ -17,6 +17,7 @@ type binding struct {
 	retryAt  time.Time
 	inFlight int
 	record   record
+	standby  bool // guarded by point.mu
 }
 
 // attach tries to get a flow if the binding needs one and its time has come.

@@ -97,19 +97,22 @@ func (p *point) configure(o *model.Object) {
 	var bindings []*binding
 	var consumers []*consumer
 	if spec.Enabled {
-		for _, wanted := range spec.Bindings {
-			b := &binding{}
-			if i := slices.IndexFunc(p.bindings, func(b *binding) bool { return b.spec.Queue == wanted.Queue }); i >= 0 {
-				b = p.bindings[i]
-			}
-			bindings = append(bindings, b)
-		}
 		for i, wanted := range spec.Consumers {
 			c := newConsumer(o, i)
 			if i := slices.IndexFunc(p.consumers, func(c *consumer) bool { return c.spec.Name == wanted.Name }); i >= 0 {
 				c = p.consumers[i].succeededBy(c)
 			}
 			consumers = append(consumers, c)
+		}
+	}
+	// With nowhere to send, it must not keep an exclusive queue from its other consumers.
+	if slices.ContainsFunc(consumers, func(c *consumer) bool { return len(c.connections) > 0 }) {
+		for _, wanted := range spec.Bindings {
+			b := &binding{}
+			if i := slices.IndexFunc(p.bindings, func(b *binding) bool { return b.spec.Queue == wanted.Queue }); i >= 0 {
+				b = p.bindings[i]
+			}
+			bindings = append(bindings, b)
 		}
 	}
 	for _, b := range p.bindings {
@@ -145,11 +148,13 @@ func (p *point) closeRetired() {
 // attach gives a flow to each binding that has none, or has lost it.
 func (p *point) attach() {
 	for _, b := range p.bindings {
-		if attempted, err := b.attach(p.client, p.wake); attempted {
-			p.mu.Lock()
+		attempted, err := b.attach(p.client, p.wake)
+		standby := b.flow != nil && b.flow.Standby()
+		p.mu.Lock()
+		if b.standby = standby; attempted {
 			b.record.setError(err)
-			p.mu.Unlock()
 		}
+		p.mu.Unlock()
 	}
 }
 

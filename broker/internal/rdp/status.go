@@ -53,7 +53,11 @@ func (p *point) Status() model.Status {
 	defer p.mu.Unlock()
 	s := &model.DeliveryPointStatus{Bindings: []model.DeliveryStatus{}, Consumers: []model.DeliveryStatus{}}
 	for _, b := range p.bindings {
-		s.Bindings = append(s.Bindings, b.record.status(b.spec.Queue))
+		status := b.record.status(b.spec.Queue)
+		if b.standby {
+			status.Health = down("standing by behind another consumer of this exclusive queue")
+		}
+		s.Bindings = append(s.Bindings, status)
 	}
 	var enabled []model.DeliveryStatus
 	for _, c := range p.consumers {
@@ -73,7 +77,7 @@ func (p *point) Status() model.Status {
 	switch {
 	case !p.latest.Spec.(*model.DeliveryPoint).Enabled:
 		s.Health = down("the delivery point is disabled")
-	case len(p.bindings) == 0:
+	case len(p.consumers) == 0:
 		s.Health = down("starting")
 	case len(enabled) == 0:
 		s.Health = down("every consumer is disabled")
