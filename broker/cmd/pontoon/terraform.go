@@ -38,7 +38,10 @@ func inTerraformFolder(planFiles int, run func(ctx context.Context, r *terraform
 			return err
 		}
 		defer r.Close()
-		return run(ctx, r, planFile)
+		if err := run(ctx, r, planFile); err == nil || ctx.Err() == nil {
+			return err
+		}
+		return context.Cause(ctx)
 	}
 }
 
