@@ -90,9 +90,12 @@ func conclude(ctx context.Context, r *terraform.Runner, p *terraform.Proposal, a
 	if len(p.Parts) == 0 {
 		return nil
 	}
-	state, stateErr := r.State(ctx)
+	state, restored, stateErr := r.StateAfter(ctx, p)
 	errs := []error{stateErr}
 	fmt.Fprintln(out)
+	if restored {
+		fmt.Fprintln(out, "Terraform was cut off while it rewrote the state, and left it empty. The state from before the apply is back in place.")
+	}
 	for _, part := range p.Parts {
 		receipt, err := part.DryRun(ctx, part.Client)
 		if _, refused := errors.AsType[*transaction.Refusal](err); err != nil && !refused {

@@ -220,6 +220,31 @@ func TestKilledAroundTheCommit(t *testing.T) {
 	}
 }
 
+// Terraform empties a local state file before it writes it, so a kill can leave nothing.
+func TestKilledWhileRewritingTheState(t *testing.T) {
+	t.Parallel()
+	for name, kill := range map[string]func(*victim) bool{"alone": (*victim).killTerraform, "with the command": (*victim).killAll} {
+		t.Run(name, func(t *testing.T) {
+			b, f := start(t, earlier)
+			land(t, b, f, 1)
+			f.Write(later)
+			state := f.ReadFile("terraform.tfstate")
+			out := strike(t, b, f, moment{false, 1, true}, func(v *victim) bool {
+				f.WriteFile("terraform.tfstate.backup", state)
+				f.WriteFile("terraform.tfstate", "")
+				return kill(v)
+			})
+			if name == "alone" {
+				brokertest.Contains(t, out, "back in place")
+			} else {
+				f.Pontoon(1, "apply", "--auto-approve").Has(t, "terraform.tfstate is empty", "copy terraform.tfstate.backup over it")
+				f.WriteFile("terraform.tfstate", state)
+			}
+			converge(t, b, f, "orders", "added")
+		})
+	}
+}
+
 func TestAKilledFirstApplyIsAdoptedOnlyByItsOwnConfiguration(t *testing.T) {
 	b, f := start(t, later)
 	strike(t, b, f, moment{false, 1, true}, (*victim).killAll)

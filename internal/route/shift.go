@@ -113,8 +113,8 @@ func newComparison(before, after *Map, vpn string) *comparison {
 		}
 	}
 	for _, f := range slices.Collect(maps.Values(c.patterns)) {
-		for depth := f.Depth(); depth <= c.depth; depth++ {
-			if fixed, ok := f.AtDepth(depth); ok && !c.outcome(fixed).sameOutcome(c.outcome(f)) {
+		for _, fixed := range c.depths(f)[1:] {
+			if !c.outcome(fixed).sameOutcome(c.outcome(f)) {
 				c.patterns.add(fixed)
 			}
 		}
@@ -128,8 +128,14 @@ func newComparison(before, after *Map, vpn string) *comparison {
 // outcome compares the routes of a pattern's typical topic. It has no Effect if they are the same.
 func (c *comparison) outcome(f topic.Filter) Shift {
 	witness := f.Witness(c.depth)
-	was, is := c.before.Route(c.vpn, witness).Reached(Destinations...), c.after.Route(c.vpn, witness).Reached(Destinations...)
-	s := Shift{VPN: c.vpn, Topic: f.String(), Stops: without(was, is), Starts: without(is, was)}
+	s := shiftBetween(c.before.Route(c.vpn, witness), c.after.Route(c.vpn, witness))
+	s.VPN, s.Topic = c.vpn, f.String()
+	return s
+}
+
+func shiftBetween(before, after Route) Shift {
+	was, is := before.Reached(Destinations...), after.Reached(Destinations...)
+	s := Shift{Stops: without(was, is), Starts: without(is, was)}
 	switch {
 	case len(s.Stops)+len(s.Starts) == 0:
 	case len(is) == 0:
@@ -154,41 +160,88 @@ func covers(wide, narrow topic.Filter) bool {
 	return ok && both.String() == narrow.String()
 }
 
+// maxRefinements bounds the patterns that are added where wildcards overlap, which can be exponentially many. Past it,
+// an overlap is still named as an exception, but gets no shift of its own.
+const maxRefinements = 10000
+
+// refine adds the parts of patterns that fare otherwise than the whole, and returns each pattern's exceptions. It
+// starts from the patterns that shift, and so costs little where little changes.
+func (c *comparison) refine() map[string][]topic.Filter {
+	var pending []topic.Filter
+	for _, text := range slices.Sorted(maps.Keys(c.patterns)) {
+		if f := c.patterns[text]; c.outcome(f).Effect != "" {
+			pending = append(pending, f)
+		}
+	}
+	exceptions := map[string][]topic.Filter{}
+	for limit := len(c.patterns) + maxRefinements; len(pending) > 0; pending = pending[1:] {
+		f := pending[0]
+		if _, done := exceptions[f.String()]; done {
+			continue
+		}
+		exceptions[f.String()] = c.exceptions(f)
+		for _, part := range exceptions[f.String()] {
+			if len(c.patterns) < limit {
+				c.patterns.add(part)
+				pending = append(pending, part)
+			}
+		}
+	}
+	return exceptions
+}
+
 func (c *comparison) shifts() []Shift {
+	exceptions := c.refine()
 	// The widest come first, so that a pattern is left out if one that is reported already says the same of it.
-	pending := slices.SortedFunc(maps.Values(c.patterns), func(a, b topic.Filter) int {
-		return cmp.Or(cmp.Compare(a.Narrowness(), b.Narrowness()), cmp.Compare(a.String(), b.String()))
+	order := slices.SortedFunc(maps.Keys(exceptions), func(a, b string) int {
+		return cmp.Or(cmp.Compare(c.patterns[a].Narrowness(), c.patterns[b].Narrowness()), cmp.Compare(a, b))
 	})
 	var shifts []Shift
 	var reported topic.Index[int]
-	var exceptions [][]topic.Filter
-	for _, f := range pending {
+	for _, text := range order {
+		f := c.patterns[text]
 		s := c.outcome(f)
 		said := func(i int) bool {
 			return s.sameOutcome(shifts[i]) && covers(c.patterns[shifts[i].Topic], f) &&
-				!slices.ContainsFunc(exceptions[i], func(e topic.Filter) bool { return covers(e, f) })
+				!slices.ContainsFunc(exceptions[shifts[i].Topic], func(e topic.Filter) bool { return covers(e, f) })
 		}
 		if s.Effect == "" || slices.ContainsFunc(reported.Overlapping(nil, f), said) {
 			continue
 		}
-		except := c.exceptions(f, s)
-		for _, e := range except {
+		for _, e := range exceptions[text] {
 			s.Except = append(s.Except, e.String())
 		}
 		reported.Add(f, len(shifts))
-		shifts, exceptions = append(shifts, s), append(exceptions, except)
+		shifts = append(shifts, s)
 	}
 	slices.SortFunc(shifts, func(a, b Shift) int { return cmp.Compare(a.Topic, b.Topic) })
 	return shifts
 }
 
+// depths returns a pattern, and what it matches at each depth that some filter tells apart.
+func (c *comparison) depths(f topic.Filter) []topic.Filter {
+	parts := []topic.Filter{f}
+	for depth := f.Depth(); depth <= c.depth; depth++ {
+		if fixed, ok := f.AtDepth(depth); ok {
+			parts = append(parts, fixed)
+		}
+	}
+	return parts
+}
+
 // exceptions returns the widest parts of a pattern that fare otherwise than its typical topic.
-func (c *comparison) exceptions(f topic.Filter, s Shift) []topic.Filter {
-	found := patterns{}
+func (c *comparison) exceptions(f topic.Filter) []topic.Filter {
+	whole, found := c.outcome(f), patterns{}
 	var index topic.Index[string]
 	for _, text := range c.index.Overlapping(nil, f) {
-		if part, ok := topic.Intersect(f, c.patterns[text]); ok && !c.outcome(part).sameOutcome(s) && found.add(part) {
-			index.Add(part, part.String())
+		both, ok := topic.Intersect(f, c.patterns[text])
+		if !ok {
+			continue
+		}
+		for _, part := range c.depths(both) {
+			if !c.outcome(part).sameOutcome(whole) && found.add(part) {
+				index.Add(part, part.String())
+			}
 		}
 	}
 	var widest []topic.Filter

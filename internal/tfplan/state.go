@@ -15,6 +15,8 @@ type State struct {
 	Lineage   string
 	Serial    uint64
 	Resources []Resource
+	// JSON is the whole state, other providers' resources included.
+	JSON []byte
 }
 
 // A Resource is an instance in a state.
@@ -50,7 +52,7 @@ func ReadState(data []byte) (*State, error) {
 	if document.Version != 4 {
 		return nil, fmt.Errorf("the state has version %d, and this version of Pontoon reads 4", document.Version)
 	}
-	state := &State{Lineage: document.Lineage, Serial: document.Serial}
+	state := &State{Lineage: document.Lineage, Serial: document.Serial, JSON: data}
 	for _, r := range document.Resources {
 		kind, ours, err := kindOf(r.Mode, r.Type, r.Provider)
 		if err != nil {
