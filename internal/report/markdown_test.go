@@ -31,7 +31,7 @@ func TestNamesStayTextInMarkdown(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, tag := range tags.FindAllStringSubmatch(out.String(), -1) {
-			if !strings.Contains(" h3 h4 ul li p code pre ", " "+tag[1]+" ") {
+			if !slices.Contains(strings.Fields("h3 h4 ul li p code pre"), tag[1]) {
 				t.Errorf("%q made a <%s>:\n%s", name, tag[1], &out)
 			}
 		}

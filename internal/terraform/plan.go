@@ -45,10 +45,8 @@ func (v *planView) Write(text []byte) (int, error) {
 	if v.closed {
 		return len(text), nil
 	}
-	shown := text
-	if saved := bytes.Index(text, []byte("Saved the plan to:")); saved >= 0 {
-		shown, v.closed = text[:saved], true
-	}
+	var shown []byte
+	shown, _, v.closed = bytes.Cut(text, []byte("Saved the plan to:"))
 	_, err := v.to.Write(shown)
 	return len(text), err
 }
