@@ -1,22 +1,25 @@
 // Package broker runs a Pontoon broker inside a Go program. The command `pontoon serve` is a thin wrapper around it.
 //
-//	b, err := broker.Start(broker.Config{DataDir: dir, AdminListen: "127.0.0.1:0", RESTListen: "127.0.0.1:0"})
+//	b, err := broker.Start(broker.Config{DataDir: dir})
 //	if err != nil { ... }
 //	defer b.Close()
 package broker
 
 import (
-	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
+	"net"
+	"net/http"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/admin"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/bridge"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/mqtt"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/ports"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/rdp"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/rest"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
@@ -24,51 +27,17 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
-// The defaults of [Config].
-const (
-	DefaultAdminListen  = "127.0.0.1:8080"
-	DefaultRESTListen   = "127.0.0.1:9000"
-	DefaultHistoryLimit = engine.DefaultHistoryLimit
-)
-
-// Config says how to run a broker. Only DataDir is required.
-type Config struct {
-	// DataDir is the folder for the broker's data. It is created if need be.
-	DataDir string
-	// Name is what the broker calls itself. The default is the host's name.
-	Name string
-	// AdminListen and RESTListen are TCP addresses. Port 0 picks a free port.
-	AdminListen, RESTListen string
-	// AdminToken is the operator's token. The default is what admin.token in DataDir holds, generated when missing.
-	AdminToken string
-	// HistoryLimit is how many changesets the history keeps.
-	HistoryLimit int
-	// Logger receives the broker's log. The default discards it.
-	Logger *slog.Logger
-}
-
-func (c *Config) complete() (err error) {
-	switch {
-	case c.DataDir == "":
-		return errors.New("a data folder is required")
-	case c.HistoryLimit < 0:
-		return fmt.Errorf("the history limit must be positive, not %d", c.HistoryLimit)
-	case c.Name == "":
-		c.Name, err = os.Hostname()
-	}
-	c.AdminListen = cmp.Or(c.AdminListen, DefaultAdminListen)
-	c.RESTListen = cmp.Or(c.RESTListen, DefaultRESTListen)
-	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	return err
-}
-
 // A Broker is a running broker.
 type Broker struct {
-	token       string
-	store       store.Store
-	engine      *engine.Engine
-	admin, rest *listener
-	close       func() error
+	config Config
+	token  string
+	engine *engine.Engine
+	admin  net.Listener
+	ports  *ports.Set
+
+	// closers undo the steps of starting, last first.
+	closers []func() error
+	close   func() error
 }
 
 // Start opens the data folder and starts to serve. When it returns, the listeners accept connections.
@@ -76,61 +45,127 @@ func Start(config Config) (*Broker, error) {
 	if err := config.complete(); err != nil {
 		return nil, err
 	}
-	b := &Broker{}
-	b.close = sync.OnceValue(b.shutDown)
-	if err := b.start(config); err != nil {
+	b := &Broker{config: config}
+	b.close = sync.OnceValue(func() error {
+		var errs []error
+		for _, closer := range slices.Backward(b.closers) {
+			errs = append(errs, closer())
+		}
+		return errors.Join(errs...)
+	})
+	if err := b.start(); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	config.Logger.Info("serving", "name", config.Name, "broker_id", b.ID(), "admin", b.AdminURL(), "rest", b.RESTURL())
+	config.Logger.Info("serving", "name", config.Name, "broker_id", b.ID(), "admin", b.AdminURL(), "rest", b.RESTURL(), "mqtt", b.MQTTURL())
 	return b, nil
 }
 
-func (b *Broker) start(config Config) error {
-	if err := makeDataDir(config.DataDir); err != nil {
-		return err
-	}
-	path := filepath.Join(config.DataDir, databaseFile)
-	s, err := bolt.Open(path)
+func (b *Broker) onClose(closer func()) {
+	b.closers = append(b.closers, func() error {
+		closer()
+		return nil
+	})
+}
+
+func (b *Broker) start() error {
+	s, err := b.openData()
 	if err != nil {
 		return err
 	}
-	b.store = s
-	if b.token, err = adminToken(config); err != nil {
-		return err
-	}
-	if err := syncDir(config.DataDir); err != nil {
-		return err
-	}
 	// The ports come before the engine, whose workers start to deliver at once.
-	if b.admin, err = listen("admin", config.AdminListen); err != nil {
+	if err := b.listen(); err != nil {
 		return err
 	}
-	if b.rest, err = listen("REST", config.RESTListen); err != nil {
-		return err
-	}
+	c := &b.config
 	b.engine, err = engine.Open(s, engine.Options{
-		Name: config.Name, HistoryLimit: config.HistoryLimit, Logger: config.Logger,
+		Name: c.Name, HistoryLimit: c.HistoryLimit, SessionMaxSpool: c.SessionMaxSpool, SessionExpiry: c.SessionExpiry,
+		Ports: b.ports, Logger: c.Logger,
 		Workers: map[model.Kind]func(*engine.Engine, *model.Object) engine.Worker{
 			model.KindBridge:        bridge.New,
 			model.KindDeliveryPoint: rdp.New,
 		},
 	})
 	if err != nil {
-		return fmt.Errorf("load %s: %w", path, err)
+		return fmt.Errorf("load %s: %w", filepath.Join(c.DataDir, databaseFile), err)
 	}
-	b.admin.serve(admin.Handler(b.engine, b.token), config.Logger)
-	b.rest.serve(rest.Handler(b.engine), config.Logger)
+	b.closers = append(b.closers, b.engine.Close)
+	b.serve()
 	return nil
+}
+
+func (b *Broker) openData() (store.Store, error) {
+	dir := b.config.DataDir
+	if err := makeDataDir(dir); err != nil {
+		return nil, err
+	}
+	s, err := bolt.Open(filepath.Join(dir, databaseFile))
+	if err != nil {
+		return nil, err
+	}
+	b.closers = append(b.closers, s.Close)
+	if b.token, err = adminToken(b.config); err != nil {
+		return nil, err
+	}
+	return s, syncDir(dir)
+}
+
+func (b *Broker) listen() error {
+	adminTLS, clientTLS, err := b.config.tls()
+	if err != nil {
+		return err
+	}
+	if b.admin, err = net.Listen("tcp", b.config.AdminListen); err != nil {
+		return fmt.Errorf("admin listener: %w", err)
+	}
+	if adminTLS != nil {
+		b.admin = tls.NewListener(b.admin, adminTLS)
+	}
+	b.onClose(func() { _ = b.admin.Close() }) // its server does that too, if it gets to run
+	if b.ports, err = ports.Listen(b.config.RESTListen, b.config.MQTTListen, clientTLS, b.config.Logger); err != nil {
+		return err
+	}
+	b.onClose(b.ports.Close)
+	return nil
+}
+
+func (b *Broker) serve() {
+	logger := b.config.Logger
+	mqttServer := mqtt.New(b.engine, logger)
+	b.onClose(mqttServer.Close)
+
+	restServer, restConns := rest.New(b.engine, mqttServer.Upgrade), newFunnel()
+	b.onClose(restServer.Close)
+	b.closers = append(b.closers, serveHTTP(&http.Server{Handler: restServer, ConnContext: rest.ConnContext}, restConns, logger).close)
+	b.onClose(restServer.Interrupt)
+
+	b.ports.Serve(map[ports.Protocol]func(*ports.Conn){
+		ports.REST: func(c *ports.Conn) { restConns.add(rest.Adopt(c)) },
+		ports.MQTT: mqttServer.Serve,
+	}, b.engine.Listing().Objects)
+	b.onClose(b.ports.Close)
+
+	// Last, so that no changeset comes before the VPNs' ports are open.
+	b.closers = append(b.closers, serveHTTP(&http.Server{Handler: admin.Handler(b.engine, b.token)}, b.admin, logger).close)
 }
 
 // ID returns the identity of the broker's data, which Terraform state records as broker_id.
 func (b *Broker) ID() string { return b.engine.BrokerID() }
 
-// AdminURL returns the URL of the admin API.
-func (b *Broker) AdminURL() string { return b.admin.url() }
+func (b *Broker) url(scheme, address string) string {
+	if b.config.TLSCertFile != "" {
+		scheme += "s"
+	}
+	return scheme + "://" + address
+}
 
-// RESTURL returns the URL to which clients publish.
-func (b *Broker) RESTURL() string { return b.rest.url() }
+// AdminURL returns the URL of the admin API.
+func (b *Broker) AdminURL() string { return b.url("http", b.admin.Addr().String()) }
+
+// RESTURL returns the URL for REST clients, which is also that for MQTT over WebSocket.
+func (b *Broker) RESTURL() string { return b.url("http", b.ports.Address(ports.REST)) }
+
+// MQTTURL returns the URL for MQTT clients, with the scheme mqtt or mqtts.
+func (b *Broker) MQTTURL() string { return b.url("mqtt", b.ports.Address(ports.MQTT)) }
 
 // AdminToken returns the operator's token.
 func (b *Broker) AdminToken() string { return b.token }
@@ -140,19 +175,3 @@ func (b *Broker) Done() <-chan struct{} { return b.engine.Done() }
 
 // Close lets requests in flight finish, stops the broker and closes its data. It may be called more than once.
 func (b *Broker) Close() error { return b.close() }
-
-func (b *Broker) shutDown() error {
-	var errs []error
-	for _, l := range []*listener{b.rest, b.admin} {
-		if l != nil {
-			errs = append(errs, l.close())
-		}
-	}
-	if b.engine != nil {
-		errs = append(errs, b.engine.Close())
-	}
-	if b.store != nil {
-		errs = append(errs, b.store.Close())
-	}
-	return errors.Join(errs...)
-}

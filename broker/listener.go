@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -20,9 +19,8 @@ const (
 	closeTimeout = 10 * time.Second
 )
 
-// A listener is a bound port and, once serve is called, the HTTP server on it.
-type listener struct {
-	socket net.Listener
+// An httpServer serves a listener until it is closed.
+type httpServer struct {
 	server *http.Server
 	served chan error
 
@@ -30,61 +28,78 @@ type listener struct {
 	fresh map[net.Conn]struct{} // connections that have not sent a request yet
 }
 
-func listen(name, address string) (*listener, error) {
-	socket, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%s listener: %w", name, err)
-	}
-	return &listener{socket: socket, fresh: map[net.Conn]struct{}{}}, nil
+// serveHTTP gives a server the broker's limits, and starts it.
+func serveHTTP(server *http.Server, listener net.Listener, logger *slog.Logger) *httpServer {
+	s := &httpServer{server: server, served: make(chan error, 1), fresh: map[net.Conn]struct{}{}}
+	server.MaxHeaderBytes = maxHeaderBytes
+	server.ReadHeaderTimeout, server.ReadTimeout, server.IdleTimeout = headerTimeout, bodyTimeout, idleTimeout
+	server.ErrorLog = slog.NewLogLogger(logger.Handler(), slog.LevelWarn)
+	server.ConnState = s.track
+	server.RegisterOnShutdown(s.closeFresh)
+	go func() { s.served <- server.Serve(listener) }()
+	return s
 }
 
-func (l *listener) url() string { return "http://" + l.socket.Addr().String() }
-
-func (l *listener) serve(handler http.Handler, logger *slog.Logger) {
-	l.server = &http.Server{
-		Handler:           handler,
-		MaxHeaderBytes:    maxHeaderBytes,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       bodyTimeout,
-		IdleTimeout:       idleTimeout,
-		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
-		ConnState:         l.track,
-	}
-	l.served = make(chan error, 1)
-	go func() { l.served <- l.server.Serve(l.socket) }()
-	l.server.RegisterOnShutdown(l.closeFresh)
-}
-
-func (l *listener) track(conn net.Conn, state http.ConnState) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (s *httpServer) track(conn net.Conn, state http.ConnState) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if state == http.StateNew {
-		l.fresh[conn] = struct{}{}
+		s.fresh[conn] = struct{}{}
 	} else {
-		delete(l.fresh, conn)
+		delete(s.fresh, conn)
 	}
 }
 
 // closeFresh ends the connections that clients opened ahead of need, which Shutdown would wait five seconds for.
-func (l *listener) closeFresh() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for conn := range l.fresh {
+func (s *httpServer) closeFresh() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for conn := range s.fresh {
 		_ = conn.Close()
 	}
 }
 
-func (l *listener) close() error {
-	if l.server == nil {
-		return l.socket.Close()
-	}
+func (s *httpServer) close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if l.server.Shutdown(ctx) != nil {
-		_ = l.server.Close()
+	if s.server.Shutdown(ctx) != nil {
+		_ = s.server.Close()
 	}
-	if err := <-l.served; !errors.Is(err, http.ErrServerClosed) {
+	if err := <-s.served; !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
 }
+
+// A funnel is a listener whose connections are accepted elsewhere, on any number of ports.
+type funnel struct {
+	conns  chan net.Conn
+	closed chan struct{}
+	once   sync.Once
+}
+
+func newFunnel() *funnel { return &funnel{conns: make(chan net.Conn), closed: make(chan struct{})} }
+
+func (f *funnel) add(conn net.Conn) {
+	select {
+	case f.conns <- conn:
+	case <-f.closed:
+		_ = conn.Close()
+	}
+}
+
+func (f *funnel) Accept() (net.Conn, error) {
+	select {
+	case conn := <-f.conns:
+		return conn, nil
+	case <-f.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (f *funnel) Close() error {
+	f.once.Do(func() { close(f.closed) })
+	return nil
+}
+
+func (f *funnel) Addr() net.Addr { return &net.TCPAddr{} }

@@ -90,7 +90,7 @@ func (r *objectResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 // stands for whichever object has the key. In a transaction the changeset's dry run does this instead, since Terraform
 // plans each resource again after the commit.
 func (r *objectResource) guard(ctx context.Context, key model.Key, uid string, diags *diag.Diagnostics) {
-	if key.Kind != model.KindQueue || r.allowDataLoss || r.transaction != nil {
+	if !key.Kind.HoldsMessages() || r.allowDataLoss || r.transaction != nil {
 		return
 	}
 	report, err := r.report(ctx, key)
@@ -101,7 +101,7 @@ func (r *objectResource) guard(ctx context.Context, key model.Key, uid string, d
 	if report == nil || uid != "" && uid != report.UID {
 		return
 	}
-	f, refused := model.Guard(report.Spec, report.Status.(*model.QueueStatus).Messages)
+	f, refused := model.Guard(report.Spec, model.HeldMessages(report.Status))
 	if !refused {
 		return
 	}

@@ -89,7 +89,7 @@ func (r *objectResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	if err != nil && !gone {
 		addError(&resp.Diagnostics, "delete", r.kind, err)
 	}
-	if faults.Has(model.CodeHoldsMessages) {
+	if r.kind == model.KindQueue && faults.Has(model.CodeHoldsMessages) {
 		resp.Diagnostics.AddWarning("The queue may have lost its subscriptions", "Terraform destroys a queue's subscriptions "+
 			"before the queue, so new messages may no longer reach it. Apply the previous configuration to restore them. "+
 			"`pontoon apply` refuses such a plan before it changes anything.")

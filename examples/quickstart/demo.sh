@@ -31,7 +31,7 @@ printf 'provider_installation {\n  filesystem_mirror { path = "%s/mirror" }\n}\n
 
 step "Starting a broker and a webhook"
 unset PONTOON_ADMIN_TOKEN
-"$root/bin/pontoon" serve --data-dir data --admin-listen 127.0.0.1:0 --rest-listen 127.0.0.1:0 2>broker.log &
+"$root/bin/pontoon" serve --data-dir data --admin-listen 127.0.0.1:0 --rest-listen 127.0.0.1:0 --mqtt-listen 127.0.0.1:0 2>broker.log &
 started=$!
 ./webhook >webhook.log &
 started="$started $!"

@@ -176,12 +176,12 @@ func (a *analysis) report(ctx context.Context) (BrokerReport, error) {
 	for _, s := range route.Compare(a.routes, a.later) {
 		r.Routing = append(r.Routing, Shift{s, a.objects(s.Stops), a.objects(s.Starts)})
 	}
-	queues, err := a.queueStatuses(ctx)
+	statuses, err := a.statuses(ctx)
 	if err != nil {
 		return r, err
 	}
-	r.Destroyed = append(r.Destroyed, a.destroyed(queues)...)
-	r.Warnings = append(r.Warnings, slices.Concat(a.newHazards(), a.disconnections(queues))...)
+	r.Destroyed = append(r.Destroyed, a.destroyed(statuses)...)
+	r.Warnings = append(r.Warnings, slices.Concat(a.newHazards(), a.disconnections(statuses))...)
 	r.diagram = a.draw()
 	return r, nil
 }
@@ -205,11 +205,11 @@ func (a *analysis) changes() []Change {
 	return changes
 }
 
-// queueStatuses returns the status of each existing queue that the plan changes.
-func (a *analysis) queueStatuses(ctx context.Context) (map[model.Key]*model.QueueStatus, error) {
-	statuses := map[model.Key]*model.QueueStatus{}
+// statuses returns the status of each existing VPN and queue that the plan changes.
+func (a *analysis) statuses(ctx context.Context) (map[model.Key]model.Status, error) {
+	statuses := map[model.Key]model.Status{}
 	for key, op := range a.ops {
-		if key.Kind != model.KindQueue || op == model.Create {
+		if !key.Kind.HoldsMessages() || op == model.Create {
 			continue
 		}
 		report, err := a.Client.Object(ctx, key)
@@ -217,20 +217,20 @@ func (a *analysis) queueStatuses(ctx context.Context) (map[model.Key]*model.Queu
 			return nil, err
 		}
 		if report != nil {
-			statuses[key] = report.Status.(*model.QueueStatus)
+			statuses[key] = report.Status
 		}
 	}
 	return statuses, nil
 }
 
-func (a *analysis) destroyed(queues map[model.Key]*model.QueueStatus) []Finding {
+func (a *analysis) destroyed(statuses map[model.Key]model.Status) []Finding {
 	var findings []Finding
 	for i, c := range a.Changeset.Changes {
 		o := Object{c.Address, c.Kind, c.ID}
-		if status := queues[o.key()]; c.Op == model.Delete && status != nil && status.Messages > 0 {
+		if messages := model.HeldMessages(statuses[o.key()]); c.Op == model.Delete && messages > 0 {
 			findings = append(findings, Finding{
-				Code: string(model.CodeHoldsMessages), Object: o, Messages: status.Messages,
-				Detail: o.key().Label() + " would be destroyed with " + model.Count(status.Messages, "message") + ".",
+				Code: string(model.CodeHoldsMessages), Object: o, Messages: messages,
+				Detail: o.key().Label() + " would be destroyed with " + model.Count(messages, "message") + ".",
 				Advice: transaction.MovedAdvice(a.Changeset.Changes, i),
 			})
 		}

@@ -123,13 +123,13 @@ func arrows(vpns []string) string {
 }
 
 // disconnections warns of each change that ends a login or a flow which is allowed today.
-func (a *analysis) disconnections(queues map[model.Key]*model.QueueStatus) []Finding {
+func (a *analysis) disconnections(statuses map[model.Key]model.Status) []Finding {
 	var findings []Finding
 	for _, s := range a.Steps {
 		if s.Op == "" || s.Before == nil || a.ops[s.Key()] == "" {
 			continue
 		}
-		if who, why := a.disconnected(s, queues[s.Key()]); why != "" {
+		if who, why := a.disconnected(s, statuses[s.Key()]); why != "" {
 			o := a.object(s.Key())
 			o.Address = s.Address
 			findings = append(findings, Finding{Code: codeDisconnected, Object: o, Detail: fmt.Sprintf("%s would be disconnected: %s.", who, why)})
@@ -139,19 +139,22 @@ func (a *analysis) disconnections(queues map[model.Key]*model.QueueStatus) []Fin
 }
 
 // disconnected returns whom a delete or an update cuts off and why, or no reason if it is nobody.
-func (a *analysis) disconnected(s tfplan.Step, queue *model.QueueStatus) (who, why string) {
+func (a *analysis) disconnected(s tfplan.Step, status model.Status) (who, why string) {
 	gone := s.After == nil
 	switch before := s.Before.Spec.(type) {
 	case *model.VPN:
 		who = fmt.Sprintf("Every client of VPN %q", before.Name)
-		switch after := a.after.Get(s.Key()); {
+		if vpn, ok := status.(*model.VPNStatus); ok {
+			who += fmt.Sprintf(" (%d now)", vpn.Connections)
+		}
+		switch {
 		case !before.Enabled:
-		case after == nil:
+		case gone:
 			why = "it is deleted"
-		case !after.Spec.(*model.VPN).Enabled:
+		case !s.After.Spec.(*model.VPN).Enabled:
 			why = "it is disabled"
-		case before.AllowAnonymous && !after.Spec.(*model.VPN).AllowAnonymous:
-			who, why = fmt.Sprintf("The anonymous clients of VPN %q", before.Name), "they are no longer allowed"
+		default:
+			who, why = fmt.Sprintf("Some clients of VPN %q", before.Name), lostWayIn(before, s.After.Spec.(*model.VPN))
 		}
 	case *model.ClientUsername:
 		who = fmt.Sprintf("The clients logged in as %q", before.Name+"@"+before.VPN)
@@ -171,11 +174,30 @@ func (a *analysis) disconnected(s tfplan.Step, queue *model.QueueStatus) (who, w
 			who, why = fmt.Sprintf("Clients with the profile %q", before.Name), lostRight(before, s.After.Spec.(*model.ClientProfile))
 		}
 	case *model.Queue:
-		if queue != nil && queue.Consumers > 0 {
+		if queue, ok := status.(*model.QueueStatus); ok && queue.Consumers > 0 {
 			who, why = fmt.Sprintf("Up to %s of %s", model.Count(queue.Consumers, "consumer"), s.Key().Label()), lostQueue(before, s.After)
 		}
 	}
 	return who, why
+}
+
+func lostWayIn(before, after *model.VPN) string {
+	switch {
+	case before.AllowAnonymous && !after.AllowAnonymous:
+		return "anonymous ones are no longer allowed"
+	case before.ClientCA != "" && !strings.Contains(after.ClientCA, strings.TrimSpace(before.ClientCA)):
+		return "client_ca may no longer accept their certificates"
+	case before.RESTPort != 0 && before.RESTPort != after.RESTPort:
+		return "its rest_port closes"
+	case before.MQTTPort != 0 && before.MQTTPort != after.MQTTPort:
+		return "its mqtt_port closes"
+	}
+	return ""
+}
+
+// narrows reports whether a list of what is allowed, which allows all if it is nil, loses anything.
+func narrows(before, after []string) bool {
+	return after != nil && (before == nil || slices.ContainsFunc(before, func(entry string) bool { return !slices.Contains(after, entry) }))
 }
 
 func profileOf(config *model.Config, user *model.ClientUsername) *model.ClientProfile {
@@ -191,6 +213,8 @@ func lostRight(before, after *model.ClientProfile) string {
 		return "bridges lose allow_bridge_connections"
 	case before.AllowGuaranteedReceive && !after.AllowGuaranteedReceive:
 		return "consumers lose allow_guaranteed_receive"
+	case narrows(before.SubscribeTopics, after.SubscribeTopics):
+		return "subscribers may lose one of subscribe_topics"
 	}
 	return ""
 }
@@ -199,8 +223,7 @@ func lostQueue(before *model.Queue, after *tfplan.Instance) string {
 	if after == nil {
 		return "the queue is deleted"
 	}
-	allowed := after.Spec.(*model.Queue).Consumers
-	if allowed != nil && (before.Consumers == nil || slices.ContainsFunc(before.Consumers, func(name string) bool { return !slices.Contains(allowed, name) })) {
+	if narrows(before.Consumers, after.Spec.(*model.Queue).Consumers) {
 		return "its list of consumers narrows"
 	}
 	return ""

@@ -95,7 +95,7 @@ func (c *Client) Send(ctx context.Context, cs model.Changeset, options Options) 
 	}
 	receipt := &model.Receipt{}
 	path := fmt.Sprintf("/v1/changesets?dry_run=%t", options.DryRun)
-	if err := c.do(ctx, call{http.MethodPost, path, body, options.IdempotencyKey}, receipt); err != nil {
+	if err := c.do(ctx, call{method: http.MethodPost, path: path, body: body, idempotencyKey: options.IdempotencyKey}, receipt); err != nil {
 		return nil, err
 	}
 	if receipt.BrokerID == "" || len(receipt.Changes) == 0 {

@@ -1,12 +1,11 @@
-// Package client calls a broker's admin API. It retries what is safe to retry, which with idempotency keys is
-// everything, and believes an answer only if it has the shape of a broker's.
+// Package client calls a broker's admin API. It retries what is safe to retry, which idempotency keys make of
+// changesets, and believes an answer only if it has the shape of a broker's.
 package client
 
 import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,8 +23,8 @@ import (
 
 // A Client calls one broker. It is safe for concurrent use.
 type Client struct {
-	settings Settings
-	http     *retryablehttp.Client
+	settings   Settings
+	http, once *retryablehttp.Client
 }
 
 // New returns a client. It does not contact the broker.
@@ -47,14 +46,14 @@ func New(settings Settings) (*Client, error) {
 	transport := h.HTTPClient.Transport.(*http.Transport)
 	transport.TLSClientConfig, transport.MaxIdleConnsPerHost = tlsConfig, 32
 	h.HTTPClient.Transport = wholeAnswers{transport}
-	return &Client{settings: settings, http: h}, nil
+	once := &retryablehttp.Client{HTTPClient: h.HTTPClient, CheckRetry: h.CheckRetry, ErrorHandler: h.ErrorHandler}
+	return &Client{settings: settings, http: h, once: once}, nil
 }
 
 func (s Settings) tlsConfig() (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if s.CACert != "" {
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM([]byte(s.CACert)) {
+		if config.RootCAs = model.CertPool(s.CACert); config.RootCAs == nil {
 			return nil, errors.New("ca_cert holds no PEM certificate: it takes the text of the file, not its name")
 		}
 	}
@@ -95,6 +94,8 @@ type call struct {
 	method, path   string
 	body           []byte
 	idempotencyKey string
+	// once is for a request that must not be repeated.
+	once bool
 }
 
 func (c *Client) do(ctx context.Context, call call, answer any) error {
@@ -107,7 +108,11 @@ func (c *Client) do(ctx context.Context, call call, answer any) error {
 	if call.idempotencyKey != "" {
 		request.Header.Set("Idempotency-Key", call.idempotencyKey)
 	}
-	response, err := c.http.Do(request)
+	send := c.http.Do
+	if call.once {
+		send = c.once.Do
+	}
+	response, err := send(request)
 	if err != nil {
 		if failed, ok := errors.AsType[*url.Error](err); ok {
 			err = failed.Err

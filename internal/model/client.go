@@ -14,6 +14,7 @@ type ClientProfile struct {
 	AllowGuaranteedSend    bool     `json:"allow_guaranteed_send"`
 	AllowGuaranteedReceive bool     `json:"allow_guaranteed_receive"`
 	PublishTopics          []string `json:"publish_topics,omitzero"`
+	SubscribeTopics        []string `json:"subscribe_topics,omitzero"`
 	RejectUnrouted         bool     `json:"reject_unrouted"`
 }
 
@@ -23,9 +24,11 @@ var clientProfileSchema = describe[ClientProfile](
 	Attribute{Name: "name", Key: true, check: checkObjectName, Doc: "Name of the profile."},
 	Attribute{Name: "allow_bridge_connections", Default: false, Doc: "Whether a bridge may log in with this profile."},
 	Attribute{Name: "allow_guaranteed_send", Default: true, Doc: "Whether clients may publish guaranteed messages."},
-	Attribute{Name: "allow_guaranteed_receive", Default: true, Doc: "Whether clients may consume from queues."},
+	Attribute{Name: "allow_guaranteed_receive", Default: true, Doc: "Whether clients may consume from queues, and subscribe at QoS 1."},
 	Attribute{Name: "publish_topics", check: checkPermission,
 		Doc: "Topics that clients may publish to, with wildcards. Sending to the queue `x` counts as the topic `#P2P/QUE/x`. Unset, all."},
+	Attribute{Name: "subscribe_topics", check: checkPermission,
+		Doc: "Topics that clients may subscribe to, with wildcards. A subscription must lie within one of them. Unset, all."},
 	Attribute{Name: "reject_unrouted", Default: false,
 		Doc: "Whether a guaranteed message that matches no subscription is refused instead of discarded."},
 )

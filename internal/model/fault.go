@@ -26,12 +26,13 @@ const (
 	CodeReplaced      Code = "replaced"       // the object has another uid than expected
 	CodeModified      Code = "modified"       // the object has another spec or secret than expected
 	CodeHoldsMessages Code = "holds_messages" // the message guard
+	CodePortTaken     Code = "port_taken"     // a VPN's own port cannot be opened
 	CodeOtherBroker   Code = "other_broker"   // the changeset was made for another broker
 )
 
 // Conflict reports whether the code blames the state of the broker, not the changeset.
 func (c Code) Conflict() bool {
-	return slices.Contains([]Code{CodeExists, CodeNotFound, CodeReplaced, CodeModified, CodeHoldsMessages, CodeOtherBroker}, c)
+	return slices.Contains([]Code{CodeExists, CodeNotFound, CodeReplaced, CodeModified, CodeHoldsMessages, CodePortTaken, CodeOtherBroker}, c)
 }
 
 // A Fault is one reason to refuse a spec or a changeset.

@@ -6,7 +6,7 @@ import (
 )
 
 // A Status is the live state of an object. [Kind.NewStatus] tells which type each kind has.
-type Status interface{ isStatus() }
+type Status interface{ Summary() Health }
 
 // NewStatus returns an empty status of the kind's type.
 func (k Kind) NewStatus() Status {
@@ -40,15 +40,20 @@ type Health struct {
 	Reason string `json:"reason" doc:"Why it is not up; otherwise empty."`
 }
 
-func (*Health) isStatus() {}
+// Summary implements [Status].
+func (h *Health) Summary() Health { return *h }
 
 // VPNStatus is the status of a VPN.
 type VPNStatus struct {
 	Health
-	Queues   int              `json:"queues" doc:"Number of queues."`
-	Messages int              `json:"messages" doc:"Messages in all of its queues."`
-	Bytes    int64            `json:"bytes" doc:"Size of those messages."`
-	Discards map[string]int64 `json:"discards" doc:"Messages that reached no queue since the broker started, by reason."`
+	Queues          int              `json:"queues" doc:"Number of queues."`
+	Messages        int              `json:"messages" doc:"Messages in all of its queues."`
+	Bytes           int64            `json:"bytes" doc:"Size of those messages."`
+	Connections     int              `json:"connections" doc:"Clients connected."`
+	Sessions        int              `json:"sessions" doc:"MQTT sessions, connected or not."`
+	SessionMessages int              `json:"session_messages" doc:"Messages that those sessions hold."`
+	Retained        int              `json:"retained" doc:"Retained messages."`
+	Discards        map[string]int64 `json:"discards" doc:"Messages that matched nothing, or that a subscriber missed, since the broker started, by reason."`
 }
 
 // QueueStatus is the status of a queue.
@@ -84,6 +89,28 @@ type DeliveryStatus struct {
 	Failed        int64     `json:"failed" doc:"Requests that were not."`
 	LastError     string    `json:"last_error" doc:"The most recent failure, even if it is over."`
 	LastErrorTime time.Time `json:"last_error_time,omitzero" doc:"When that was."`
+}
+
+// HoldsMessages reports whether deleting an object of the kind can destroy messages.
+func (k Kind) HoldsMessages() bool { return k == KindQueue || k == KindVPN }
+
+// HeldMessages returns how many messages would be destroyed with the object whose status this is.
+func HeldMessages(s Status) int {
+	switch s := s.(type) {
+	case *QueueStatus:
+		return s.Messages
+	case *VPNStatus:
+		return s.SessionMessages
+	}
+	return 0
+}
+
+// An Overview is the status of a broker's VPNs, queues, bridges and delivery points.
+type Overview struct {
+	BrokerID   string    `json:"broker_id"`
+	BrokerName string    `json:"broker_name"`
+	Revision   uint64    `json:"revision"`
+	Objects    []*Report `json:"objects"`
 }
 
 // A Report is one object with its status.

@@ -31,6 +31,11 @@ func (t *Transition) Op() Op {
 	}
 }
 
+// Fault returns a fault of the change that creates or updates the object.
+func (t *Transition) Fault(code Code, attribute, detail string) Fault {
+	return t.write.blame(Fault{Code: code, Attribute: attribute, Detail: detail})
+}
+
 // Facts are what resolving a changeset needs from outside the configuration.
 type Facts struct {
 	BrokerID string
@@ -138,8 +143,11 @@ func Guard(spec Spec, messages int) (f Fault, refused bool) {
 		return Fault{}, false
 	}
 	key := spec.Key()
-	return Fault{Code: CodeHoldsMessages, Kind: key.Kind, ID: key.ID, Messages: messages,
-		Detail: fmt.Sprintf("holds %s, which would be destroyed", Count(messages, "message"))}, true
+	held := Count(messages, "message")
+	if key.Kind == KindVPN {
+		held += " in MQTT sessions"
+	}
+	return Fault{Code: CodeHoldsMessages, Kind: key.Kind, ID: key.ID, Messages: messages, Detail: "holds " + held + ", which would be destroyed"}, true
 }
 
 // build makes the object that a create or update leaves.

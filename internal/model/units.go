@@ -21,7 +21,8 @@ func (s Size) Bytes() int64 {
 // readings.
 var sizeForm = regexp.MustCompile(`^[0-9]+(\.[0-9]+)? ?[A-Za-z]+$`)
 
-func sizeUpTo(limit Size) func(string) error {
+// SizeUpTo returns the check of a size from one byte to limit.
+func SizeUpTo(limit Size) func(string) error {
 	most := uint64(limit.Bytes())
 	return func(text string) error {
 		n, err := humanize.ParseBytes(text)

@@ -155,11 +155,6 @@ func without(keys, sorted []model.Key) []model.Key {
 	})
 }
 
-func covers(wide, narrow topic.Filter) bool {
-	both, ok := topic.Intersect(wide, narrow)
-	return ok && both.String() == narrow.String()
-}
-
 // maxRefinements bounds the patterns that are added where wildcards overlap, which can be exponentially many. Past it,
 // an overlap is still named as an exception, but gets no shift of its own.
 const maxRefinements = 10000
@@ -202,8 +197,8 @@ func (c *comparison) shifts() []Shift {
 		f := c.patterns[text]
 		s := c.outcome(f)
 		said := func(i int) bool {
-			return s.sameOutcome(shifts[i]) && covers(c.patterns[shifts[i].Topic], f) &&
-				!slices.ContainsFunc(exceptions[shifts[i].Topic], func(e topic.Filter) bool { return covers(e, f) })
+			return s.sameOutcome(shifts[i]) && f.Within(c.patterns[shifts[i].Topic]) &&
+				!slices.ContainsFunc(exceptions[shifts[i].Topic], f.Within)
 		}
 		if s.Effect == "" || slices.ContainsFunc(reported.Overlapping(nil, f), said) {
 			continue
@@ -246,7 +241,7 @@ func (c *comparison) exceptions(f topic.Filter) []topic.Filter {
 	}
 	var widest []topic.Filter
 	for _, text := range slices.Sorted(maps.Keys(found)) {
-		wider := func(other string) bool { return other != text && covers(found[other], found[text]) }
+		wider := func(other string) bool { return other != text && found[text].Within(found[other]) }
 		if !slices.ContainsFunc(index.Overlapping(nil, found[text]), wider) {
 			widest = append(widest, found[text])
 		}

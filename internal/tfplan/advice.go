@@ -27,7 +27,13 @@ func Explain(f model.Fault, whole bool) (summary, advice string) {
 	case model.CodeExists:
 		return "Object already exists", choose("If this plan replaces it under create_before_destroy, which cannot work for one "+
 			"name, use `pontoon apply`. Otherwise it", "It") + " was made outside this state, or deleted and made again by hand. " + ImportAdvice(f)
+	case model.CodePortTaken:
+		return "Port is taken", ""
 	case model.CodeHoldsMessages:
+		if f.Kind == model.KindVPN {
+			return "Messages would be lost", "`pontoon session list` shows the sessions. Let their clients drain them, delete them, or " +
+				choose("set PONTOON_ALLOW_DATA_LOSS=1 for this run.", "pass --allow-data-loss.")
+		}
 		return "Messages would be lost", "Let its consumers drain it first. To discard the messages instead, apply " +
 			"force_destroy = true to the queue beforehand, or " +
 			choose("set PONTOON_ALLOW_DATA_LOSS=1 for this run. If only the resource's address has changed, add a moved block.",

@@ -103,6 +103,8 @@ func ParseMQTT(text string) (Filter, error) {
 			f.levels[i].wild = true
 		case strings.ContainsAny(part, "+#"):
 			return Filter{}, errors.New(`"+" must be a whole level, and "#" the whole last level`)
+		case i == 0 && part == privateInMQTT:
+			f.levels[i].text = private
 		default:
 			f.levels[i].text = part
 		}
@@ -143,6 +145,27 @@ func (f Filter) Matches(name string) bool {
 	}
 	first, _, _ := strings.Cut(name, "/")
 	return f.tail != noMore && (len(f.levels) > 0 || !hidden(first, ""))
+}
+
+// Literal returns the one topic that a filter without wildcards matches.
+func (f Filter) Literal() (string, bool) {
+	if f.tail != noMore || slices.ContainsFunc(f.levels, func(l level) bool { return l.wild }) {
+		return "", false
+	}
+	return f.String(), true
+}
+
+// Private reports whether a filter is about topics that address one queue or client.
+func (f Filter) Private() bool { return len(f.levels) > 0 && f.levels[0] == level{text: private} }
+
+// Within reports whether a permission matches all that the filter does. MQTT's "a/#" counts as within "a/>", since it
+// is the only way to write that there.
+func (f Filter) Within(permission Filter) bool {
+	if f.tail == zeroOrMore {
+		f.tail = oneOrMore
+	}
+	both, ok := Intersect(f, permission)
+	return ok && both.tail == f.tail && slices.Equal(both.levels, f.levels)
 }
 
 // FalseWildcard returns the first level that looks like a wildcard but only matches itself, such as "*b" or "+".

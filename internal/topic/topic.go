@@ -21,6 +21,9 @@ const (
 	// private is the first level of topics that address one queue or client. No wildcard stands for it.
 	private = "#P2P"
 
+	// privateInMQTT stands for private in MQTT, where "#" cannot be in a topic.
+	privateInMQTT = "_P2P"
+
 	queuePrefix = private + "/QUE/"
 )
 
@@ -46,6 +49,39 @@ func ForQueue(queue string) string { return queuePrefix + queue }
 
 // Queue returns the queue that name addresses directly, if it addresses one.
 func Queue(name string) (queue string, ok bool) { return strings.CutPrefix(name, queuePrefix) }
+
+// ForInbox returns the private topic on which one client of a broker gets replies. The secret makes it the client's own.
+func ForInbox(broker, secret string) string { return private + "/v:" + broker + "/" + secret }
+
+// Private reports whether a topic addresses one queue or client.
+func Private(name string) bool { return strings.HasPrefix(name, private+"/") }
+
+// Under reports whether a topic is another, or is below it.
+func Under(name, root string) bool {
+	rest, ok := strings.CutPrefix(name, root)
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+var illegalInMQTT = strings.NewReplacer("+", "%2B", "#", "%23")
+
+// ToMQTT returns a topic as MQTT can carry it.
+func ToMQTT(name string) string {
+	if Private(name) {
+		name = privateInMQTT + name[len(private):]
+	}
+	return illegalInMQTT.Replace(name)
+}
+
+// FromMQTT returns the topic that an MQTT client means by a topic name.
+func FromMQTT(name string) (string, error) {
+	if strings.ContainsAny(name, "+#") {
+		return "", errors.New(`must not contain "+" or "#"`)
+	}
+	if Under(name, privateInMQTT) {
+		name = private + name[len(privateInMQTT):]
+	}
+	return name, Check(name)
+}
 
 // hidden reports whether a wildcard with the given prefix must skip level, as the first level of a topic.
 func hidden(level, prefix string) bool {

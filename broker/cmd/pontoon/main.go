@@ -29,7 +29,7 @@ PONTOON_TERRAFORM, or else as terraform or tofu on PATH. The others reach a brok
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(serveCommand(), applyCommand(), checkCommand(), driftCommand(), exportCommand(), historyCommand(),
-		routeCommand(), janitorCommand())
+		routeCommand(), statusCommand(), publishCommand(), queueCommand(), sessionCommand(), janitorCommand())
 	switch err := root.Execute(); {
 	case errors.Is(err, errFound):
 		os.Exit(2)

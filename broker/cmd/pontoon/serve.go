@@ -8,15 +8,19 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
 func serveCommand() *cobra.Command {
 	var config broker.Config
+	var sessionSpool string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a broker",
@@ -36,6 +40,13 @@ else the file admin.token in the data folder, which is generated when it is miss
 			if config.HistoryLimit < 1 {
 				return errors.New("--history-limit must be at least 1")
 			}
+			if config.SessionExpiry < time.Second {
+				return errors.New("--session-expiry must be at least 1s")
+			}
+			if err := model.SizeUpTo("1PB")(sessionSpool); err != nil {
+				return fmt.Errorf("--session-max-spool %w", err)
+			}
+			config.SessionMaxSpool = model.Size(sessionSpool).Bytes()
 			config.AdminToken = os.Getenv("PONTOON_ADMIN_TOKEN")
 			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 
@@ -58,6 +69,11 @@ else the file admin.token in the data folder, which is generated when it is miss
 	flags.StringVar(&config.Name, "name", "", "what the broker calls itself (default: the host's name)")
 	flags.StringVar(&config.AdminListen, "admin-listen", broker.DefaultAdminListen, "`address` of the admin API")
 	flags.StringVar(&config.RESTListen, "rest-listen", broker.DefaultRESTListen, "`address` for REST clients")
+	flags.StringVar(&config.MQTTListen, "mqtt-listen", broker.DefaultMQTTListen, "`address` for MQTT clients")
+	flags.StringVar(&config.TLSCertFile, "tls-cert", "", "PEM `file` of the certificate with which every listener speaks TLS")
+	flags.StringVar(&config.TLSKeyFile, "tls-key", "", "PEM `file` of its key")
+	flags.StringVar(&sessionSpool, "session-max-spool", humanize.Bytes(broker.DefaultSessionMaxSpool), "the `size` of what may wait for one MQTT session")
+	flags.DurationVar(&config.SessionExpiry, "session-expiry", broker.DefaultSessionExpiry, "the longest that an MQTT session outlives its connection")
 	flags.IntVar(&config.HistoryLimit, "history-limit", broker.DefaultHistoryLimit, "how many changesets the history keeps")
 	return cmd
 }

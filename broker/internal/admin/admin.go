@@ -7,11 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strconv"
+	"net/url"
 	"strings"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
-	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
 // operator is the name of the operator's token in the history.
@@ -26,24 +25,32 @@ type api struct {
 type request struct {
 	*http.Request
 	actor string
+	query url.Values
 }
 
 // Handler returns the handler of the admin listener, which admits the holder of token.
 func Handler(e *engine.Engine, token string) http.Handler {
 	a := &api{engine: e, tokenHash: sha256.Sum256([]byte(token))}
 	mux := http.NewServeMux()
-	mux.Handle("POST /v1/changesets", guarded(a, a.postChangeset))
-	mux.Handle("GET /v1/changesets", guarded(a, a.getHistory))
+	mux.Handle("POST /v1/changesets", guarded(a, a.postChangeset, "dry_run"))
+	mux.Handle("GET /v1/changesets", guarded(a, a.getHistory, "before", "limit"))
 	mux.Handle("POST /v1/marks", guarded(a, a.postMarks))
 	mux.Handle("GET /v1/config", guarded(a, a.getConfig))
 	mux.Handle("GET /v1/objects/{kind}/{id...}", guarded(a, a.getObject))
+	mux.Handle("GET /v1/status", guarded(a, a.getOverview, "vpn"))
+	mux.Handle("GET /v1/queues/{id}/messages", guarded(a, a.browse, "after", "limit"))
+	mux.Handle("POST /v1/queues/{id}/purge", guarded(a, a.purge))
+	mux.Handle("POST /v1/queues/{id}/redrive", guarded(a, a.redrive, "origin"))
+	mux.Handle("POST /v1/vpns/{id}/messages", guarded(a, a.publish))
+	mux.Handle("GET /v1/sessions", guarded(a, a.getSessions, "vpn"))
+	mux.Handle("DELETE /v1/sessions", guarded(a, a.deleteSession, "vpn", "client_id"))
 	mux.HandleFunc("GET /healthz", a.getHealth)
 	mux.HandleFunc("GET /readyz", a.getHealth)
 	return withProblems(mux)
 }
 
-// guarded makes a handler that checks the token, and writes what handle returns as JSON or as a problem.
-func guarded[T any](a *api, handle func(request) (T, error)) http.Handler {
+// guarded makes a handler that checks the token and the parameters, and writes what handle returns as JSON or as a problem.
+func guarded[T any](a *api, handle func(request) (T, error), known ...string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		hash := sha256.Sum256([]byte(strings.TrimSpace(token)))
@@ -52,7 +59,11 @@ func guarded[T any](a *api, handle func(request) (T, error)) http.Handler {
 			writeProblem(w, problem(http.StatusUnauthorized, `the token is missing or wrong: send "Authorization: Bearer TOKEN"`))
 			return
 		}
-		result, err := handle(request{r, operator})
+		var result T
+		query, err := parameters(r, known)
+		if err == nil {
+			result, err = handle(request{r, operator, query})
+		}
 		if err != nil {
 			writeProblem(w, err)
 			return
@@ -78,76 +89,4 @@ func (a *api) getHealth(w http.ResponseWriter, _ *http.Request) {
 	default:
 		fmt.Fprintln(w, "ok")
 	}
-}
-
-func (a *api) getConfig(r request) (*model.Listing, error) {
-	if _, err := r.parameters(); err != nil {
-		return nil, err
-	}
-	return a.engine.Listing(), nil
-}
-
-func (a *api) getObject(r request) (*model.Report, error) {
-	kind := model.Kind(r.PathValue("kind"))
-	if kind.Schema() == nil {
-		return nil, problem(http.StatusBadRequest, "the kind must be one of %q, not %q", model.Kinds, kind)
-	}
-	key, err := model.ParseKey(kind, r.PathValue("id"))
-	if err != nil {
-		return nil, problem(http.StatusBadRequest, "%v", err)
-	}
-	report := a.engine.Report(key)
-	if report == nil {
-		faults := model.Faults{{Code: model.CodeNotFound, Kind: kind, ID: key.ID, Detail: "does not exist"}}
-		return nil, &model.Problem{Status: http.StatusNotFound, Detail: faults.Error(), Faults: faults}
-	}
-	return report, nil
-}
-
-func (a *api) getHistory(r request) (*model.History, error) {
-	const defaultLimit, maxLimit = 100, 1000
-	query, err := r.parameters("before", "limit")
-	if err != nil {
-		return nil, err
-	}
-	before, limit := uint64(0), defaultLimit
-	if query.Has("before") {
-		if before, err = strconv.ParseUint(query.Get("before"), 10, 64); err != nil {
-			return nil, problem(http.StatusBadRequest, "before must be a revision, not %q", query.Get("before"))
-		}
-	}
-	if query.Has("limit") {
-		if limit, err = strconv.Atoi(query.Get("limit")); err != nil || limit < 1 || limit > maxLimit {
-			return nil, problem(http.StatusBadRequest, "limit must be from 1 to %d, not %q", maxLimit, query.Get("limit"))
-		}
-	}
-	return a.engine.History(before, limit)
-}
-
-func (a *api) postChangeset(r request) (*model.Receipt, error) {
-	query, err := r.parameters("dry_run")
-	if err != nil {
-		return nil, err
-	}
-	apply := engine.Request{Actor: r.actor, IdempotencyKey: r.Header.Get("Idempotency-Key")}
-	if query.Has("dry_run") {
-		if apply.DryRun, err = strconv.ParseBool(query.Get("dry_run")); err != nil {
-			return nil, problem(http.StatusBadRequest, "dry_run must be true or false, not %q", query.Get("dry_run"))
-		}
-	}
-	if apply.Body, err = r.decode(&apply.Changeset); err != nil {
-		return nil, err
-	}
-	return a.engine.Apply(r.Context(), apply)
-}
-
-func (a *api) postMarks(r request) (*model.Marked, error) {
-	var marks model.Marks
-	if _, err := r.parameters(); err != nil {
-		return nil, err
-	}
-	if _, err := r.decode(&marks); err != nil {
-		return nil, err
-	}
-	return a.engine.Mark(r.Context(), marks)
 }

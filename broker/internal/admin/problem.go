@@ -16,6 +16,11 @@ func problem(status int, format string, args ...any) error {
 	return &model.Problem{Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
+func notFound(key model.Key) error {
+	faults := model.Faults{{Code: model.CodeNotFound, Kind: key.Kind, ID: key.ID, Detail: "does not exist"}}
+	return &model.Problem{Status: http.StatusNotFound, Detail: faults.Error(), Faults: faults}
+}
+
 func writeProblem(w http.ResponseWriter, err error) {
 	p := &model.Problem{Status: http.StatusInternalServerError, Detail: err.Error()}
 	switch {

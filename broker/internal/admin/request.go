@@ -1,27 +1,21 @@
 package admin
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
-	"unicode/utf8"
+	"strconv"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/jsonbody"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
 const maxBodyBytes = 128 << 20
 
 // parameters returns the query. It refuses what it does not know, since a misspelt dry_run must never commit.
-func (r request) parameters(known ...string) (url.Values, error) {
+func parameters(r *http.Request, known []string) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return nil, problem(http.StatusBadRequest, "the query is malformed: %v", err)
@@ -43,39 +37,36 @@ func (r request) decode(into any) ([]byte, error) {
 	if r.ContentLength > maxBodyBytes {
 		return nil, tooLarge
 	}
-	body, err := io.ReadAll(io.LimitReader(transform.NewReader(r.Body, unicode.BOMOverride(transform.Nop)), maxBodyBytes+1))
-	switch {
-	case err != nil:
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
+	if err != nil {
 		return nil, problem(http.StatusBadRequest, "read the body: %v", err)
-	case len(body) > maxBodyBytes:
+	} else if len(body) > maxBodyBytes {
 		return nil, tooLarge
-	case !utf8.Valid(body):
-		return nil, problem(http.StatusBadRequest, "the body is not valid UTF-8")
 	}
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
-		return nil, explainJSON(body, err)
+	if err = jsonbody.Decode(body, into); err != nil && !errors.As(err, &model.Faults{}) {
+		err = problem(http.StatusBadRequest, "%v", err)
 	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, problem(http.StatusBadRequest, "the body goes on after its JSON value")
-	}
-	return body, nil
+	return body, err
 }
 
-func explainJSON(body []byte, err error) error {
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return model.Faults{{Code: model.CodeInvalid, Attribute: wrong.Field, Detail: "must not be a JSON " + wrong.Value}}
-	} else if ok {
-		return problem(http.StatusBadRequest, "the body must be a JSON object, not a JSON %s", wrong.Value)
+// limit returns the size of a page.
+func (r request) limit() (int, error) {
+	const defaultLimit, maxLimit = 100, 1000
+	if !r.query.Has("limit") {
+		return defaultLimit, nil
 	}
-	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		return model.Faults{{Code: model.CodeInvalid, Attribute: strings.Trim(name, `"`), Detail: "is not a field of this request"}}
+	limit, err := strconv.Atoi(r.query.Get("limit"))
+	if err != nil || limit < 1 || limit > maxLimit {
+		return 0, problem(http.StatusBadRequest, "limit must be from 1 to %d, not %q", maxLimit, r.query.Get("limit"))
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("line %d: %w", 1+bytes.Count(body[:syntax.Offset], []byte("\n")), err)
-	} else if errors.Is(err, io.EOF) {
-		err = errors.New("it is empty")
+	return limit, nil
+}
+
+// key returns the object of a kind that the path's id names.
+func (r request) key(kind model.Kind) (model.Key, error) {
+	key, err := model.ParseKey(kind, r.PathValue("id"))
+	if err != nil {
+		return key, problem(http.StatusBadRequest, "%v", err)
 	}
-	return problem(http.StatusBadRequest, "the body is not valid JSON: %v", err)
+	return key, nil
 }

@@ -103,11 +103,16 @@ func (b *bridge) connect(ctx context.Context, o *model.Object, index int) (*link
 	} else if err != nil {
 		return nil, err
 	}
-	flow, err := client.Consume(remote.Queue, engine.FlowOptions{Window: remote.Window})
+	connection, err := client.Connect()
 	if err != nil {
 		return nil, err
 	}
-	return &link{bridge: b, spec: spec, remote: remote, flow: flow, local: b.engine.Trusted(spec.VPN)}, nil
+	flow, err := client.Consume(remote.Queue, engine.FlowOptions{Window: remote.Window})
+	if err != nil {
+		connection.Close()
+		return nil, err
+	}
+	return &link{bridge: b, spec: spec, remote: remote, connection: connection, flow: flow, local: b.engine.Trusted(spec.VPN)}, nil
 }
 
 func sleep(ctx context.Context, d time.Duration) {

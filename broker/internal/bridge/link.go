@@ -13,15 +13,17 @@ import (
 // A link is a bridge's attachment to one remote queue.
 type link struct {
 	*bridge
-	spec   *model.Bridge
-	remote model.Remote
-	flow   *engine.Flow
-	local  *engine.Client
+	spec       *model.Bridge
+	remote     model.Remote
+	connection *engine.Connection
+	flow       *engine.Flow
+	local      *engine.Client
 }
 
 // pump moves messages until the flow is closed or ctx ends. What the local VPN refuses goes back to the head of the
 // remote queue, with no redelivery used up, and is offered again after the retry delay.
 func (l *link) pump(ctx context.Context) error {
+	defer l.connection.Close()
 	defer l.flow.Close()
 	l.report(ctx, l.remote.VPN, model.Up, "")
 	for {
@@ -74,9 +76,7 @@ func (l *link) forward(ctx context.Context, deliveries []engine.Delivery) error 
 	l.flow.Ack(ids[:result.Accepted]...)
 	l.flow.Release(ids[result.Accepted:]...)
 	l.forwarded.Add(int64(result.Accepted - result.Unrouted))
-	for range result.Unrouted {
-		l.discards.Add("unrouted")
-	}
+	l.discards.AddMany("unrouted", result.Unrouted)
 	if result.Err != nil && result.Accepted < len(ids) {
 		return fmt.Errorf("a message on %q: %w", publication.Messages[result.Accepted].Topic, result.Err)
 	}

@@ -72,14 +72,49 @@ func (b *backlog) deleteFunc(remove func(entry) bool) {
 	b.chunks = slices.DeleteFunc(b.chunks, func(chunk []entry) bool { return len(chunk) == 0 })
 }
 
-func (b *backlog) all() iter.Seq[entry] {
+// search returns where the first entry at or after a position is, which may be past the last chunk.
+func (b *backlog) search(position store.Position) (chunk, index int) {
+	target := entry{position: position}
+	chunk, _ = slices.BinarySearchFunc(b.chunks, target, func(c []entry, target entry) int { return byPosition(c[len(c)-1], target) })
+	if chunk < len(b.chunks) {
+		index, _ = slices.BinarySearchFunc(b.chunks[chunk], target, byPosition)
+	}
+	return chunk, index
+}
+
+// after yields the entries that come after a position, in order.
+func (b *backlog) after(position store.Position) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
-		for _, chunk := range b.chunks {
-			for _, en := range chunk {
+		chunk, index := b.search(position + 1)
+		for ; chunk < len(b.chunks); chunk, index = chunk+1, 0 {
+			for _, en := range b.chunks[chunk][index:] {
 				if !yield(en) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// delete removes the entry at a position, and reports whether it was there.
+func (b *backlog) delete(position store.Position) bool {
+	chunk, index := b.search(position)
+	if chunk == len(b.chunks) || b.chunks[chunk][index].position != position {
+		return false
+	}
+	if b.chunks[chunk] = slices.Delete(b.chunks[chunk], index, index+1); len(b.chunks[chunk]) == 0 {
+		b.chunks = slices.Delete(b.chunks, chunk, chunk+1)
+	}
+	return true
+}
+
+// first returns up to n entries that come after a position.
+func (b *backlog) first(n int, position store.Position) []entry {
+	var entries []entry
+	for en := range b.after(position) {
+		if entries = append(entries, en); len(entries) == n {
+			break
+		}
+	}
+	return entries
 }

@@ -36,10 +36,24 @@ func (e *Engine) Apply(ctx context.Context, r Request) (*model.Receipt, error) {
 			return nil
 		}
 		var transitions []*model.Transition
-		if receipt, transitions, refusal = e.resolve(proposal, r); refusal != nil || r.DryRun {
+		if receipt, transitions, refusal = e.resolve(proposal, r); refusal != nil {
 			return nil
 		}
-		return e.commitChangeset(receipt, transitions, key)
+		finish, faults := func(bool) {}, model.Faults(nil)
+		if e.options.Ports != nil {
+			finish, faults = e.options.Ports.Prepare(transitions)
+		}
+		switch {
+		case len(faults) > 0:
+			receipt, refusal = nil, faults
+		case r.DryRun:
+			finish(false)
+		default:
+			err := e.commitChangeset(receipt, transitions, key)
+			finish(err == nil)
+			return err
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -86,6 +100,9 @@ func (e *Engine) resolve(p *model.Proposal, r Request) (*model.Receipt, []*model
 			if q := e.queue(key); q != nil {
 				return q.count()
 			}
+			if v := e.vpns[key.ID]; v != nil && key.Kind == model.KindVPN {
+				return v.sessionMessages()
+			}
 			return 0
 		},
 	}
@@ -116,6 +133,9 @@ func (e *Engine) commitChangeset(receipt *model.Receipt, transitions []*model.Tr
 	batch := make(store.Batch, 0, len(transitions)+4)
 	numbers := map[model.Key]uint64{}
 	for _, t := range transitions {
+		if t.Kind == model.KindVPN && t.Before != nil && t.Op() != model.Update {
+			e.vpns[t.ID].deleteClientData(&batch)
+		}
 		if t.After == nil {
 			batch.DeleteObject(t.Key)
 			continue

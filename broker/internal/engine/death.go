@@ -3,8 +3,6 @@ package engine
 import (
 	"slices"
 	"time"
-
-	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 )
 
 // Why a message is dead.
@@ -121,7 +119,7 @@ func (e *Engine) bury(q *queue, settled []settlement) ([]settlement, error) {
 		m := read[0].Message
 		m.Expires, m.DeadReason, m.DeadOrigin = 0, d.describe(), q.policy.Name
 		clear(m.Path) // it may now cross a bridge back to where it has been, but its hops still count
-		if d.payload, d.whole = len(m.Payload), store.MessageSize(m); !target.accepts(d.payload, d.whole) {
+		if d.payload, d.whole = len(m.Payload), m.Size(); !target.accepts(d.payload, d.whole) {
 			stuck = append(stuck, d)
 			continue
 		}

@@ -18,6 +18,11 @@
 // # Locks
 //
 // Only the commit loop changes the configuration, holding Engine.mu, and so it reads it without the lock. Each queue
-// has a lock of its own for its messages and flows. The order is Engine.mu, queue.mu, settlements.mu. No lock is held
+// has a lock of its own for its messages and flows. The order is Engine.mu, queue.mu, settlements.mu. Sessions
+// count as configuration here.
+//
+// A direct message that matches no queue needs no commit. It is routed on its publisher's goroutine, under Engine.mu.
+//
+// No lock is held
 // while the store is read or written.
 package engine

@@ -8,13 +8,27 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
-// DefaultHistoryLimit is how many changesets the history keeps unless told otherwise.
-const DefaultHistoryLimit = 10000
+// The defaults of [Options].
+const (
+	DefaultHistoryLimit    = 10000
+	DefaultSessionMaxSpool = 100_000_000
+	DefaultSessionExpiry   = 7 * 24 * time.Hour
+)
+
+// Ports is what a changeset can fail on outside the store.
+type Ports interface {
+	// Prepare opens the ports that transitions need. Unless it returns faults, finish is then called, once, and told
+	// whether they were committed. Both are called on the commit loop.
+	Prepare(transitions []*model.Transition) (finish func(committed bool), faults model.Faults)
+	// Trouble returns why one of a VPN's ports is not open, or "".
+	Trouble(vpn *model.Object) string
+}
 
 // Options configure an engine.
 type Options struct {
@@ -22,6 +36,12 @@ type Options struct {
 	Name string
 	// HistoryLimit is how many changesets the history keeps. Zero means DefaultHistoryLimit.
 	HistoryLimit int
+	// SessionMaxSpool is the most bytes that one session holds, and SessionExpiry the longest that it outlives its
+	// connection. Zero means the default.
+	SessionMaxSpool int64
+	SessionExpiry   time.Duration
+	// Ports, if set, opens the VPNs' own ports.
+	Ports Ports
 	// Workers has, for each kind of object that does something by itself, the function that makes its worker.
 	Workers map[model.Kind]func(*Engine, *model.Object) Worker
 	Logger  *slog.Logger
@@ -45,15 +65,20 @@ type Engine struct {
 	// These belong to the commit loop.
 	spool     spool
 	journal   journal
-	lastQueue uint64 // the highest queue number that the store may mention
+	lastQueue uint64                // the highest queue number that the store may mention
+	unsaved   map[*Session]struct{} // those that the open commit must write
+	// nextExpiry is no later than the first expiry of a session or a retained message, or zero if there is none.
+	nextExpiry time.Time
 }
 
 // Open loads what the store holds and starts the engine. The store stays the caller's, to close after the engine.
 func Open(s store.Store, options Options) (*Engine, error) {
 	options.HistoryLimit = cmp.Or(options.HistoryLimit, DefaultHistoryLimit)
+	options.SessionMaxSpool = cmp.Or(options.SessionMaxSpool, DefaultSessionMaxSpool)
+	options.SessionExpiry = cmp.Or(options.SessionExpiry, DefaultSessionExpiry)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	e := &Engine{
-		options: options, store: s, config: model.NewConfig(nil), vpns: map[string]*vpn{},
+		options: options, store: s, config: model.NewConfig(nil), vpns: map[string]*vpn{}, unsaved: map[*Session]struct{}{},
 		workers:     workers{running: map[model.Key]*runningWorker{}},
 		settlements: settlements{ready: make(chan struct{}, 1)},
 		loop:        newLoop(),
@@ -102,6 +127,12 @@ func (e *Engine) load() error {
 			queues[numbers[o.Key]] = e.queue(o.Key)
 			e.lastQueue = max(e.lastQueue, numbers[o.Key])
 		}
+	}
+	if err := e.loadSessions(queues); err != nil {
+		return fmt.Errorf("read sessions: %w", err)
+	}
+	if err := e.loadRetained(); err != nil {
+		return fmt.Errorf("read retained messages: %w", err)
 	}
 	if err := e.loadMessages(queues); err != nil {
 		return fmt.Errorf("read ledgers: %w", err)
@@ -172,4 +203,11 @@ func (e *Engine) queue(key model.Key) *queue {
 		return v.queues[key.Name()]
 	}
 	return nil
+}
+
+// Exists reports whether there is an object with a key.
+func (e *Engine) Exists(key model.Key) bool {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.config.Get(key) != nil
 }

@@ -5,11 +5,12 @@ import "errors"
 // Errors of logging in, and of any later use of a client whose login no longer holds.
 var (
 	// ErrLogin stands for an unknown VPN, an unknown username and a wrong password alike.
-	ErrLogin        = errors.New("wrong VPN, username or password")
-	ErrUserDisabled = errors.New("the client username is disabled")
-	ErrNoProfile    = errors.New("the client username's profile does not exist")
-	ErrVPNDisabled  = errors.New("the VPN is disabled")
-	ErrBridgeDenied = errors.New("the client profile does not allow bridge connections")
+	ErrLogin          = errors.New("wrong VPN, username or password")
+	ErrUserDisabled   = errors.New("the client username is disabled")
+	ErrNoProfile      = errors.New("the client username's profile does not exist")
+	ErrVPNDisabled    = errors.New("the VPN is disabled")
+	ErrBridgeDenied   = errors.New("the client profile does not allow bridge connections")
+	ErrTooManyClients = errors.New("the VPN is at its max_connections")
 )
 
 // Errors of publishing. A refused message has reached no queue.
@@ -28,6 +29,15 @@ var (
 	ErrConsumeDenied = errors.New("the client may not consume from the queue")
 	ErrNotExclusive  = errors.New("the queue is not exclusive")
 	ErrFlowClosed    = errors.New("the flow is closed")
+)
+
+// Errors of sessions.
+var (
+	ErrSessionOwned    = errors.New("the client ID belongs to another username")
+	ErrSessionEnded    = errors.New("the session was deleted")
+	ErrSubscribeDenied = errors.New("the client may not subscribe to this topic")
+	// ErrLimit is wrapped by the errors of there being too many sessions, subscriptions or retained messages.
+	ErrLimit = errors.New("limit reached")
 )
 
 // ErrStopped is returned once the engine has been closed or its store has failed.

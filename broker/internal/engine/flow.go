@@ -61,6 +61,10 @@ func (c *Client) Consume(name string, options FlowOptions) (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.attach(q, options)
+}
+
+func (c *Client) attach(q *queue, options FlowOptions) (*Flow, error) {
 	f := &Flow{queue: q, client: c, wake: options.Wake, window: options.Window, unacked: map[store.Position]entry{}}
 	if f.wake == nil {
 		f.wake = make(chan struct{}, 1)
@@ -73,7 +77,9 @@ func (c *Client) Consume(name string, options FlowOptions) (*Flow, error) {
 	default:
 	}
 	q.flows = append(q.flows, f)
-	q.vpn.consumed.Store(q, struct{}{})
+	if !q.ofSession {
+		q.vpn.consumed.Store(q, struct{}{})
+	}
 	q.dispatch()
 	return f, nil
 }
@@ -102,12 +108,14 @@ func (f *Flow) Take(limit int) ([]Delivery, error) {
 	if err == nil {
 		return deliveries, nil
 	}
-	// If the flow was closed meanwhile, its messages may rightly be gone, and that reason is the one to give.
 	q := f.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	f.detach(err, false)
-	q.dispatch()
+	// If the flow was closed or the queue purged meanwhile, the messages are rightly gone.
+	if _, held := f.unacked[entries[0].position]; held {
+		f.detach(err, false)
+		q.dispatch()
+	}
 	return nil, f.err
 }
 
@@ -199,6 +207,14 @@ func (f *Flow) SetWindow(window int) {
 	q.dispatch()
 }
 
+// Grant sets the window so that the flow may hold n messages more than it has taken.
+func (f *Flow) Grant(n int) {
+	f.queue.mu.Lock()
+	taken := len(f.unacked)
+	f.queue.mu.Unlock()
+	f.SetWindow(taken + n)
+}
+
 // Waiting reports whether there are messages for the flow to take.
 func (f *Flow) Waiting() bool {
 	f.queue.mu.Lock()
@@ -222,11 +238,16 @@ func (f *Flow) Err() error {
 }
 
 // Close detaches from the queue. Each message that was taken and not settled counts as a failed delivery.
-func (f *Flow) Close() {
+func (f *Flow) Close() { f.close(true) }
+
+// Abandon is Close for when the broker, not the consumer, is at fault. It uses up no redeliveries.
+func (f *Flow) Abandon() { f.close(false) }
+
+func (f *Flow) close(failed bool) {
 	q := f.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	f.detach(ErrFlowClosed, true)
+	f.detach(ErrFlowClosed, failed)
 	q.dispatch()
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -80,6 +81,7 @@ func (e *Engine) run() {
 		for _, q := range v.queues {
 			q.stop(ErrStopped)
 		}
+		v.revokeConnections(func(*Connection) error { return ErrStopped })
 	}
 	close(l.done)
 }
@@ -104,6 +106,7 @@ func (e *Engine) serve() error {
 			for _, q := range e.settlements.takeWatched() {
 				q.sweep(now)
 			}
+			e.expire(now)
 		case <-e.loop.stopping:
 			return e.commit()
 		}
@@ -136,7 +139,53 @@ func (e *Engine) commit() error {
 			return err
 		}
 	}
+	e.saveSessions()
 	return e.spool.commit(settled)
+}
+
+// expectExpiry makes sure that expire looks for sessions and retained messages at a time.
+func (e *Engine) expectExpiry(at time.Time) {
+	if e.nextExpiry.IsZero() || at.Before(e.nextExpiry) {
+		e.nextExpiry = at
+	}
+}
+
+func (e *Engine) expire(now time.Time) {
+	if e.nextExpiry.IsZero() || now.Before(e.nextExpiry) {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.nextExpiry = time.Time{}
+	for _, v := range e.vpns {
+		e.expireSessions(v, now)
+		e.expireRetained(v, now)
+	}
+}
+
+// An edit changes sessions as part of the open commit, with Engine.mu held.
+type edit struct {
+	work func() error
+	done func(error)
+}
+
+func (op edit) perform(e *Engine) error {
+	e.mu.Lock()
+	err := op.work()
+	e.mu.Unlock()
+	e.spool.waiting = append(e.spool.waiting, func(commitErr error) { op.done(cmp.Or(commitErr, err)) })
+	return nil
+}
+
+func (op edit) abandon() { op.done(ErrStopped) }
+
+// edit runs work as part of the open commit, and waits for that. An error from work is only its caller's.
+func (e *Engine) edit(work func() error) error {
+	done := make(chan error, 1)
+	if err := e.loop.submit(context.Background(), edit{work, func(err error) { done <- err }}); err != nil {
+		return err
+	}
+	return <-done
 }
 
 // A soloOperation runs between two commits, when the store and the queues agree.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/topic"
 )
@@ -14,6 +13,13 @@ type Publication struct {
 	Messages []*model.Message
 	// RejectUnrouted refuses a message that matches nothing, whatever the client's profile says.
 	RejectUnrouted bool
+	// From is the publisher's session, if it has one.
+	From *Attachment
+	// Once, unless it is 0, is an ID that the session remembers, in the same commit, until it is released. A publication
+	// with an ID that is remembered is accepted and not routed again.
+	Once uint16
+	// Refused, if set, is called at once when a message is refused, before any later publication is routed.
+	Refused func()
 }
 
 // A Result says what became of a publication.
@@ -32,36 +38,83 @@ func (c *Client) Publish(ctx context.Context, m *model.Message) error {
 	return c.PublishAll(ctx, Publication{Messages: []*model.Message{m}}).Err
 }
 
-// PublishAll routes messages in order, up to the first that is refused, and returns when they are on disk. A cancelled
-// context keeps them from being routed, but once they are, it waits for the outcome.
+// PublishAll is Submit that waits for the result.
 func (c *Client) PublishAll(ctx context.Context, p Publication) Result {
-	op := &publishOperation{Publication: p, ctx: ctx, client: c, done: make(chan struct{})}
-	if err := c.engine.loop.submit(ctx, op); err != nil {
-		return Result{Err: err}
+	done := make(chan Result, 1)
+	c.Submit(ctx, p, func(r Result) { done <- r })
+	return <-done
+}
+
+// Submit routes messages in order, up to the first that is refused, and calls done when they are on disk. A cancelled
+// context keeps them from being routed. The publications of one goroutine are routed, and answered, in order. Done may
+// run on the commit loop, so it must neither wait nor call the engine.
+func (c *Client) Submit(ctx context.Context, p Publication, done func(Result)) {
+	if result, sent := c.sendDirect(ctx, p); sent {
+		done(result)
+		return
 	}
-	<-op.done
-	return op.result
+	op := &publishOperation{Publication: p, ctx: ctx, client: c, done: done}
+	c.queued.Add(1)
+	if err := c.engine.loop.submit(ctx, op); err != nil {
+		op.answer(err)
+	}
+}
+
+// sendDirect handles a publication without the commit loop, if it is one direct message of which nothing is stored.
+func (c *Client) sendDirect(ctx context.Context, p Publication) (result Result, sent bool) {
+	if len(p.Messages) != 1 || p.Messages[0].Mode != model.Direct || p.Messages[0].Retain || c.queued.Load() > 0 || ctx.Err() != nil {
+		return Result{}, false
+	}
+	m := p.Messages[0]
+	c.engine.mu.RLock()
+	defer c.engine.mu.RUnlock()
+	v, profile, err := c.authorise()
+	var scratch [4]string
+	if err != nil || !profile.publish.allows(m.Topic) || len(v.router.Route(scratch[:], m.Topic)) > 0 {
+		return Result{}, false
+	}
+	a := v.audience(m, p.From)
+	if a.empty() {
+		v.discards.Add("unrouted")
+		return Result{Accepted: 1, Unrouted: 1}, true
+	}
+	a.tell(m)
+	return Result{Accepted: 1}, true
 }
 
 type publishOperation struct {
 	Publication
 	ctx    context.Context
 	client *Client
+	done   func(Result)
+
 	result Result
-	done   chan struct{}
+	tell   []announcement
+}
+
+// An announcement is a message that its audience hears of once it is committed.
+type announcement struct {
+	audience
+	message *model.Message
 }
 
 func (op *publishOperation) abandon() { op.answer(ErrStopped) }
 
 func (op *publishOperation) answer(commitErr error) {
 	if commitErr != nil {
-		op.result = Result{Err: commitErr}
+		op.result, op.tell = Result{Err: commitErr}, nil
 	}
-	close(op.done)
+	for _, a := range op.tell {
+		a.tell(a.message)
+	}
+	op.done(op.result)
+	op.client.queued.Add(-1)
 }
 
 func (op *publishOperation) perform(e *Engine) error {
-	op.result.Err = op.stage(e)
+	if op.result.Err = op.stage(e); op.result.Err != nil && op.Refused != nil {
+		op.Refused()
+	}
 	e.spool.waiting = append(e.spool.waiting, op.answer)
 	return nil
 }
@@ -74,50 +127,90 @@ func (op *publishOperation) stage(e *Engine) error {
 	if err != nil {
 		return err
 	}
+	if op.Once != 0 {
+		if _, repeated := op.From.session.received[op.Once]; repeated {
+			op.result.Accepted = len(op.Messages)
+			return nil
+		}
+	}
 	for _, m := range op.Messages {
-		guaranteed := m.Mode != model.Direct
-		if !p.mayPublish(m.Topic) {
-			return ErrPublishDenied
-		}
-		if guaranteed && !p.AllowGuaranteedSend {
-			return ErrGuaranteedDenied
-		}
-		var scratch [16]string
-		names := v.router.Route(scratch[:], m.Topic)
-		name, addressed := topic.Queue(m.Topic)
-		if addressed && v.queues[name] == nil {
-			if !op.client.trusted {
-				return ErrNoQueue
-			}
-			// It has crossed a bridge from the queue that it was sent to.
-			names = v.router.Subscribers(names, m.Topic)
-		}
-		if len(names) == 0 {
-			if guaranteed && (op.RejectUnrouted || p.RejectUnrouted) {
-				if addressed {
-					return fmt.Errorf("%w, and there is no queue %q", ErrUnrouted, name)
-				}
-				return ErrUnrouted
-			}
-			v.discards.Add("unrouted")
-			op.result.Unrouted++
-		} else if err := e.fanOut(v, m, names); err != nil {
+		if err := op.route(e, v, p, m); err != nil {
 			return err
 		}
 		op.result.Accepted++
 	}
+	if op.Once != 0 {
+		op.From.session.received[op.Once] = struct{}{}
+		op.From.session.save()
+	}
 	return nil
 }
 
-// fanOut stages a message on the named queues. If one of them rejects it, it stages it on none.
-func (e *Engine) fanOut(v *vpn, m *model.Message, names []string) error {
+func (op *publishOperation) route(e *Engine, v *vpn, p *profile, m *model.Message) error {
+	guaranteed := m.Mode != model.Direct
+	switch {
+	case !p.publish.allows(m.Topic):
+		return ErrPublishDenied
+	case guaranteed && !p.AllowGuaranteedSend:
+		return ErrGuaranteedDenied
+	case retains(m):
+		if err := v.retained.checkRoom(m); err != nil {
+			return err
+		}
+	}
+	var scratch [16]string
+	names := v.router.Route(scratch[:], m.Topic)
+	name, addressed := topic.Queue(m.Topic)
+	if addressed && v.queues[name] == nil {
+		if len(m.Path) == 0 {
+			return ErrNoQueue
+		}
+		// It has crossed a bridge from the queue that it was sent to.
+		names = v.router.Subscribers(names, m.Topic)
+	}
+	size := m.Size()
+	takers, err := v.takers(make([]*queue, 0, 16), names, m, size)
+	if err != nil {
+		return err
+	}
+	a := v.audience(m, op.From)
+	if len(names) == 0 && a.empty() && !retains(m) {
+		switch reject := guaranteed && (op.RejectUnrouted || p.RejectUnrouted); {
+		case reject && addressed:
+			return fmt.Errorf("%w, and there is no queue %q", ErrUnrouted, name)
+		case reject:
+			return ErrUnrouted
+		}
+		v.discards.Add("unrouted")
+		op.result.Unrouted++
+		return nil
+	}
+	for _, s := range a.sessions {
+		if s.queue.accepts(len(m.Payload), size) {
+			takers = append(takers, s.queue)
+		} else {
+			s.discard("session_full") // a client that has gone must not stop the publishers
+		}
+	}
+	if len(takers) > 0 {
+		e.spool.stage(m, size, takers)
+	}
+	if retains(m) {
+		e.retain(v, m)
+	}
+	if len(a.listeners) > 0 || a.inbox != nil {
+		op.tell = append(op.tell, announcement{a, m})
+	}
+	return nil
+}
+
+// takers appends those of the named queues that can take a message. It fails if one of the others rejects it.
+func (v *vpn) takers(takers []*queue, names []string, m *model.Message, size int) ([]*queue, error) {
 	type miss struct {
 		queue  *queue
 		reason string
 	}
 	var misses []miss
-	takers := make([]*queue, 0, 16)
-	size := store.MessageSize(m)
 	for _, name := range names {
 		q := v.queues[name]
 		reason, err := q.refusal(len(m.Payload), size)
@@ -133,14 +226,11 @@ func (e *Engine) fanOut(v *vpn, m *model.Message, names []string) error {
 			misses = append(misses, miss{q, reason})
 		default:
 			q.discards.Add(reason)
-			return err
+			return nil, err
 		}
 	}
 	for _, miss := range misses {
 		miss.queue.discards.Add(miss.reason)
 	}
-	if len(takers) > 0 {
-		e.spool.stage(m, size, takers)
-	}
-	return nil
+	return takers, nil
 }

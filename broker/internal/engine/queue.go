@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -44,6 +45,9 @@ type queue struct {
 	number      uint64
 	vpn         *vpn
 	settlements *settlements
+	// ofSession marks the queue of a session, which no VPN's quota counts and no changeset knows of.
+	ofSession bool
+	destroyed bool // belongs to the commit loop
 	// used is what counts against the quota: the size of the messages held and of those staged.
 	used     atomic.Int64
 	staged   []entry // in the open commit; belongs to the commit loop
@@ -71,7 +75,9 @@ type delayedEntry struct {
 
 func (q *queue) charge(size int64) {
 	q.used.Add(size)
-	q.vpn.used.Add(size)
+	if !q.ofSession {
+		q.vpn.used.Add(size)
+	}
 }
 
 // refusal says why the queue cannot take a message, with the reason to count it under. Only the commit loop calls it.
@@ -105,7 +111,9 @@ func (q *queue) admitStaged() {
 	for _, en := range q.staged {
 		q.push(en)
 	}
-	q.staged = q.staged[:0]
+	if q.staged = q.staged[:0]; q.destroyed {
+		q.empty()
+	}
 	q.dispatch()
 }
 
@@ -142,16 +150,11 @@ func (q *queue) stop(err error) {
 
 // destroy stops the queue and releases every message.
 func (q *queue) destroy() {
+	q.destroyed = true
 	q.stop(ErrNoQueue)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for en := range q.ready.all() {
-		q.remove(en)
-	}
-	for _, d := range q.dying {
-		q.remove(d.entry)
-	}
-	q.ready, q.dying, q.nextExpiry = backlog{}, nil, 0
+	q.empty()
 }
 
 // closeFlows closes each flow for which check returns an error. Its messages return without a failure counted.
@@ -190,6 +193,39 @@ func (q *queue) forget(en entry) settlement {
 }
 
 func (q *queue) remove(en entry) { q.settlements.add(q.forget(en)) }
+
+// empty removes every message, also those that flows have taken, and returns how many there were.
+func (q *queue) empty() int {
+	count := q.messages
+	q.recall()
+	for en := range q.ready.after(0) {
+		q.remove(en)
+	}
+	for _, en := range q.unready() {
+		q.remove(en)
+	}
+	for _, f := range q.flows {
+		clear(f.unacked)
+	}
+	q.ready, q.delayed, q.dying, q.nextExpiry = backlog{}, nil, nil, 0
+	q.releaseDue()
+	return count
+}
+
+// unready returns the messages that are not in ready, in no order.
+func (q *queue) unready() []entry {
+	var entries []entry
+	for _, d := range q.delayed {
+		entries = append(entries, d.entry)
+	}
+	for _, d := range q.dying {
+		entries = append(entries, d.entry)
+	}
+	for _, f := range q.flows {
+		entries = slices.AppendSeq(append(entries, f.assigned...), maps.Values(f.unacked))
+	}
+	return entries
+}
 
 // restore makes entries that had been taken out of ready deliverable again, in their original order.
 func (q *queue) restore(entries []entry) {

@@ -208,13 +208,22 @@ func TestBacklogStaysSorted(t *testing.T) {
 				want, out = append(want, out[half:]...), out[:half]
 				slices.SortFunc(want, byPosition)
 			},
+			"delete one": func(t *rapid.T) {
+				position := store.Position(rapid.IntRange(0, int(next)+1).Draw(t, "position"))
+				i := slices.Index(want, entry{position: position})
+				if b.delete(position) != (i >= 0) {
+					t.Fatal("it was there, or was not")
+				} else if i >= 0 {
+					want = slices.Delete(want, i, i+1)
+				}
+			},
 			"delete": func(*rapid.T) {
 				most := func(en entry) bool { return en.position%7 != 0 }
 				b.deleteFunc(most)
 				want = slices.DeleteFunc(want, most)
 			},
 			"": func(t *rapid.T) {
-				if !slices.Equal(slices.Collect(b.all()), want) || b.empty() != (len(want) == 0) {
+				if !slices.Equal(slices.Collect(b.after(0)), want) || b.empty() != (len(want) == 0) {
 					t.Fatal("the backlog differs from a sorted list")
 				}
 			},

@@ -23,6 +23,7 @@ type spool struct {
 	segments []*openSegment
 	spare    []*openSegment
 	bytes    int
+	writes   store.Batch   // of sessions and retained messages
 	targets  []*queue      // those with staged entries
 	waiting  []func(error) // to call with the outcome
 }
@@ -72,7 +73,8 @@ func (s *spool) segmentFor(size int) *openSegment {
 // commit stores the open commit together with settlements. Only then do queues get its messages, and publishers their
 // answers.
 func (s *spool) commit(settled []settlement) error {
-	var batch store.Batch
+	batch := s.writes
+	s.writes = nil
 	if err := s.settle(&batch, settled); err != nil {
 		return err
 	}

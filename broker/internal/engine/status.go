@@ -17,6 +17,21 @@ func (e *Engine) Report(key model.Key) *model.Report {
 	return &model.Report{BrokerID: e.brokerID, Object: o, Status: e.status(o)}
 }
 
+// Overview returns the status of everything that has one of its own, in one VPN or, if that is empty, in all.
+func (e *Engine) Overview(vpn string) *model.Overview {
+	listing := e.Listing()
+	overview := &model.Overview{BrokerID: e.brokerID, BrokerName: listing.BrokerName, Revision: listing.Revision, Objects: []*model.Report{}}
+	for _, o := range listing.Objects {
+		if _, plain := o.Kind.NewStatus().(*model.Health); plain || vpn != "" && o.VPN() != vpn {
+			continue
+		}
+		if report := e.Report(o.Key); report != nil {
+			overview.Objects = append(overview.Objects, report)
+		}
+	}
+	return overview
+}
+
 func (e *Engine) status(o *model.Object) model.Status {
 	if w := e.workers.running[o.Key]; w != nil {
 		return w.Status()
@@ -33,6 +48,11 @@ func (e *Engine) status(o *model.Object) model.Status {
 	}
 	switch spec := o.Spec.(type) {
 	case *model.VPN:
+		if e.options.Ports != nil && health.State == model.Up {
+			if trouble := e.options.Ports.Trouble(o); trouble != "" {
+				health = model.Health{State: model.Degraded, Reason: trouble}
+			}
+		}
 		return v.status(health)
 	case *model.Queue:
 		return v.queues[spec.Name].status(health)
@@ -51,7 +71,10 @@ func (e *Engine) status(o *model.Object) model.Status {
 }
 
 func (v *vpn) status(health model.Health) *model.VPNStatus {
-	s := &model.VPNStatus{Health: health, Queues: len(v.queues), Discards: v.discards.Counts()}
+	s := &model.VPNStatus{
+		Health: health, Queues: len(v.queues), Sessions: len(v.sessions), SessionMessages: v.sessionMessages(),
+		Retained: len(v.retained.topics), Connections: v.countConnections(), Discards: v.discards.Counts(),
+	}
 	for _, q := range v.queues {
 		q.mu.Lock()
 		s.Messages += q.messages

@@ -12,13 +12,19 @@ type Tally struct {
 }
 
 // Add counts one message.
-func (t *Tally) Add(reason string) {
+func (t *Tally) Add(reason string) { t.AddMany(reason, 1) }
+
+// AddMany counts a number of messages.
+func (t *Tally) AddMany(reason string, n int) {
+	if n == 0 {
+		return
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.counts == nil {
 		t.counts = map[string]int64{}
 	}
-	t.counts[reason]++
+	t.counts[reason] += int64(n)
 }
 
 // Counts returns a copy of the counts, which is never nil.

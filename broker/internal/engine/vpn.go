@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"crypto/x509"
 	"sync"
 	"sync/atomic"
 
@@ -10,15 +11,25 @@ import (
 
 // A vpn is a VPN's objects in the form that the data path needs. The plain fields are guarded by Engine.mu.
 type vpn struct {
-	spec     *model.VPN
-	maxSpool int64 // 0 for no limit
-	router   topic.Router
-	queues   map[string]*queue
-	users    map[string]*user
-	profiles map[string]*profile
+	spec        *model.VPN
+	maxSpool    int64          // 0 for no limit
+	authorities *x509.CertPool // nil without client_ca
+	router      topic.Router
+	queues      map[string]*queue
+	users       map[string]*user
+	profiles    map[string]*profile
 
-	used     atomic.Int64 // the sum of its queues' used
-	consumed sync.Map     // the set of *queue that have flows
+	sessions    map[string]*Session // by client ID
+	subscribers topic.Index[*subscription]
+	retained    retainedSet
+
+	connectionsMu sync.Mutex
+	connections   map[*Connection]struct{}
+
+	inboxes  sync.Map      // of *Inbox, by topic
+	served   atomic.Uint64 // counts the times that one subscriber was chosen among several
+	used     atomic.Int64  // the sum of its queues' used
+	consumed sync.Map      // the set of *queue that have flows
 	discards Tally
 }
 
@@ -28,10 +39,13 @@ func (e *Engine) install(o *model.Object, number uint64) {
 	switch spec := o.Spec.(type) {
 	case *model.VPN:
 		if v == nil {
-			v = &vpn{queues: map[string]*queue{}, users: map[string]*user{}, profiles: map[string]*profile{}}
+			v = &vpn{
+				queues: map[string]*queue{}, users: map[string]*user{}, profiles: map[string]*profile{},
+				sessions: map[string]*Session{}, connections: map[*Connection]struct{}{},
+			}
 			e.vpns[spec.Name] = v
 		}
-		v.spec, v.maxSpool = spec, spec.MaxSpool.Bytes()
+		v.spec, v.maxSpool, v.authorities = spec, spec.MaxSpool.Bytes(), model.CertPool(spec.ClientCA)
 	case *model.Queue:
 		if q := v.queues[spec.Name]; q != nil {
 			q.setPolicy(spec)
@@ -61,7 +75,12 @@ func (e *Engine) uninstall(t *model.Transition) {
 	}
 	switch spec := t.Before.Spec.(type) {
 	case *model.VPN:
-		// A VPN that is created again keeps the objects in it.
+		// A VPN that is created again keeps the objects in it, but not what its clients left.
+		v.revokeConnections(func(*Connection) error { return ErrLogin })
+		for _, s := range v.sessions {
+			s.end()
+		}
+		v.retained = retainedSet{}
 		if t.After == nil {
 			for _, q := range v.queues {
 				q.destroy()
@@ -96,14 +115,14 @@ func (e *Engine) activate(transitions []*model.Transition, numbers map[model.Key
 			}
 		}
 	}
-	e.revokeFlows(transitions)
+	e.revoke(transitions)
 	for _, t := range transitions {
 		e.updateWorker(t)
 	}
 }
 
-// revokeFlows closes the flows that the transitions have taken the right from.
-func (e *Engine) revokeFlows(transitions []*model.Transition) {
+// revoke closes the connections and flows that the transitions have taken the right from.
+func (e *Engine) revoke(transitions []*model.Transition) {
 	recheck := func(q *queue) {
 		q.closeFlows(func(f *Flow) error {
 			_, err := f.client.consumable(q.policy.Name)
@@ -113,7 +132,7 @@ func (e *Engine) revokeFlows(transitions []*model.Transition) {
 	rechecked := map[*vpn]bool{}
 	for _, t := range transitions {
 		v := e.vpns[t.VPN()]
-		if t.Before == nil || v == nil || rechecked[v] {
+		if v == nil || rechecked[v] {
 			continue
 		}
 		switch t.Kind {
@@ -122,7 +141,14 @@ func (e *Engine) revokeFlows(transitions []*model.Transition) {
 				recheck(q)
 			}
 		case model.KindVPN, model.KindClientProfile, model.KindClientUsername:
+			if t.Before == nil && len(v.sessions) == 0 {
+				continue // what is new takes no right away, but may be what a session's owner lacked
+			}
 			rechecked[v] = true
+			v.revokeConnections(func(c *Connection) error { return c.client.check() })
+			for _, s := range v.sessions {
+				s.reauthorise()
+			}
 			for q := range v.consumed.Range {
 				recheck(q.(*queue))
 			}

@@ -2,13 +2,14 @@
 package headers
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/topic"
@@ -19,12 +20,13 @@ const (
 	timeToLive   = "Solace-Time-To-Live-In-ms"
 	timestamp    = "Solace-Timestamp"
 	replyTo      = "Solace-Reply-To-Destination"
+	deliverToOne = "Pontoon-Deliver-To-One"
+	// correlationData carries a correlation ID that a header cannot hold as it is, as MQTT's binary ones may be.
+	correlationData = "Pontoon-Correlation-Data"
 
 	// maxMillis keeps sums of times far from overflow. It is in the year 10889.
 	maxMillis = 1 << 48
 )
-
-var modeNames = []string{model.Persistent: "Persistent", model.NonPersistent: "Non-Persistent", model.Direct: "Direct"}
 
 // A verbatim header holds a text field of a message as it is.
 type verbatim struct {
@@ -43,17 +45,21 @@ func verbatims(m *model.Message) [6]verbatim {
 	}
 }
 
-// Read fills in a message from the headers that it was published with.
-func Read(h http.Header, m *model.Message) error {
+// Read fills in a message from the headers that it was published with. Since net/http normalises the names of
+// headers, spell gives a property's name its letter case back.
+func Read(h http.Header, spell func(string) string, m *model.Message) error {
 	for _, v := range verbatims(m) {
 		*v.field = strings.Join(h[v.name], ",")
 	}
-	if text := h.Get(deliveryMode); text != "" {
-		mode := slices.IndexFunc(modeNames, func(name string) bool { return strings.EqualFold(name, text) })
-		if mode < 0 {
-			return fmt.Errorf("%s must be direct, non-persistent or persistent, not %q", deliveryMode, text)
+	if err := readMode(h, m); err != nil {
+		return err
+	}
+	if text := h.Get(correlationData); text != "" {
+		data, err := base64.StdEncoding.DecodeString(text)
+		if err != nil {
+			return fmt.Errorf("%s must be in base64", correlationData)
 		}
-		m.Mode = model.DeliveryMode(mode)
+		m.CorrelationID = string(data)
 	}
 	ttl, err := readMillis(h, timeToLive)
 	if err != nil {
@@ -70,8 +76,28 @@ func Read(h http.Header, m *model.Message) error {
 			return fmt.Errorf("%s: %w", replyTo, err)
 		}
 	}
-	m.Properties, err = readProperties(h)
+	m.Properties, err = readProperties(h, spell)
 	return err
+}
+
+func readMode(h http.Header, m *model.Message) (err error) {
+	if text := h.Get(deliverToOne); text != "" {
+		if m.DeliverToOne, err = strconv.ParseBool(text); err != nil {
+			return fmt.Errorf("%s must be true or false, not %q", deliverToOne, text)
+		}
+	}
+	if m.DeliverToOne {
+		m.Mode = model.Direct
+	}
+	if text := h.Get(deliveryMode); text != "" {
+		if err := m.Mode.UnmarshalText([]byte(text)); err != nil {
+			return fmt.Errorf("%s: %w", deliveryMode, err)
+		}
+	}
+	if m.DeliverToOne && m.Mode != model.Direct {
+		return fmt.Errorf("%s is only for direct messages; a non-exclusive queue shares out guaranteed ones", deliverToOne)
+	}
+	return nil
 }
 
 func readMillis(h http.Header, name string) (int64, error) {
@@ -93,7 +119,10 @@ func Write(h http.Header, m *model.Message) {
 			h.Set(v.name, Value(*v.field))
 		}
 	}
-	h.Set(deliveryMode, modeNames[m.Mode])
+	if id := m.CorrelationID; id != Value(id) || id != strings.TrimSpace(id) || !utf8.ValidString(id) {
+		h.Set(correlationData, base64.StdEncoding.EncodeToString([]byte(id)))
+	}
+	h.Set(deliveryMode, m.Mode.String())
 	h.Set("Pontoon-Topic", Escape(m.Topic))
 	if m.Expires != 0 {
 		h.Set(timeToLive, strconv.FormatInt(max(1, m.Expires-time.Now().UnixMilli()), 10))

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 )
@@ -18,6 +18,10 @@ type refusal struct {
 	error
 }
 
+func refuse(status int, format string, args ...any) error {
+	return &refusal{status, http.StatusText(status), fmt.Errorf(format, args...)}
+}
+
 func badRequest(err error) error { return &refusal{http.StatusBadRequest, "Bad Request", err} }
 
 var engineRefusals = []refusal{
@@ -26,6 +30,8 @@ var engineRefusals = []refusal{
 	{http.StatusForbidden, "Forbidden", engine.ErrNoProfile},
 	{http.StatusForbidden, "Publish ACL Denied", engine.ErrPublishDenied},
 	{http.StatusForbidden, "Guaranteed Messaging Not Allowed", engine.ErrGuaranteedDenied},
+	{http.StatusForbidden, "Permission Not Allowed", engine.ErrConsumeDenied},
+	{http.StatusServiceUnavailable, "Too Many Connections For VPN", engine.ErrTooManyClients},
 	{http.StatusBadRequest, "Queue Not Found", engine.ErrNoQueue},
 	{http.StatusBadRequest, "Document Is Too Large", engine.ErrTooLarge},
 	{http.StatusServiceUnavailable, "Message VPN Unavailable", engine.ErrVPNDisabled},
@@ -50,13 +56,16 @@ type cdata struct {
 	Text string `xml:",cdata"`
 }
 
-func writeError(w http.ResponseWriter, r *http.Request, err error) {
+func writeError(w http.ResponseWriter, err error, asJSON bool) {
 	refused := classify(err)
 	if refused.status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Basic realm="pontoon", charset="UTF-8"`)
 	}
+	if errors.Is(err, engine.ErrTooManyClients) {
+		w.Header().Set("Connection", "close")
+	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if strings.Contains(r.Header.Get("Accept"), "json") {
+	if asJSON {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(refused.status)
 		_ = json.NewEncoder(w).Encode(struct {

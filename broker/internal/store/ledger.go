@@ -12,7 +12,7 @@ type Claim struct {
 	Queue uint64
 	// Expires is when the message expires in this queue, in Unix milliseconds, or 0.
 	Expires int64
-	// Size is the message's [MessageSize].
+	// Size is the message's size against a quota.
 	Size uint32
 	// Failures counts the deliveries that were not acknowledged.
 	Failures uint32

@@ -15,6 +15,7 @@ const (
 	tagExpires              // number
 	tagProperty             // three texts: name, type, value; repeated
 	tagPath                 // text; repeated
+	tagFlags                // number: a bit for each of flagFields, in that order
 
 	// tagFirstText and those after it are the texts of textFields, in that order.
 	tagFirstText = 16
@@ -28,20 +29,7 @@ func textFields(m *model.Message) [10]*string {
 	}
 }
 
-// MessageSize is what a message counts against a quota: the bytes of its payload, topic and headers.
-func MessageSize(m *model.Message) int {
-	size := len(m.Payload)
-	for _, text := range textFields(m) {
-		size += len(*text)
-	}
-	for _, p := range m.Properties {
-		size += len(p.Name) + len(p.Type) + len(p.Value)
-	}
-	for _, hop := range m.Path {
-		size += len(hop)
-	}
-	return size
-}
+func flagFields(m *model.Message) [3]*bool { return [...]*bool{&m.DeliverToOne, &m.Retain, &m.Text} }
 
 func appendMessage(data []byte, m *model.Message) []byte {
 	start := len(data)
@@ -50,6 +38,13 @@ func appendMessage(data []byte, m *model.Message) []byte {
 			data = appendText(append(data, byte(tagFirstText+i)), *text)
 		}
 	}
+	var flags uint64
+	for bit, flag := range flagFields(m) {
+		if *flag {
+			flags |= 1 << bit
+		}
+	}
+	data = appendNumberField(data, tagFlags, flags)
 	data = appendNumberField(data, tagMode, uint64(m.Mode))
 	data = appendNumberField(data, tagTimestamp, uint64(m.Timestamp))
 	data = appendNumberField(data, tagExpires, uint64(m.Expires))
@@ -81,6 +76,11 @@ func decodeMessage(data []byte) (*model.Message, bool) {
 		switch tag := r.number(); {
 		case tag == tagPayload:
 			m.Payload = bytes.Clone(r.bytes())
+		case tag == tagFlags:
+			flags := r.number()
+			for bit, flag := range flagFields(m) {
+				*flag = flags>>bit&1 == 1
+			}
 		case tag == tagMode:
 			m.Mode = model.DeliveryMode(r.number())
 		case tag == tagTimestamp:

@@ -10,7 +10,8 @@ import (
 )
 
 var fullMessage = &model.Message{
-	Topic: "a/b", Payload: []byte{0, 1, 255}, Mode: model.Direct, ContentType: "text/plain", ContentEncoding: "gzip",
+	Topic: "a/b", Payload: []byte{0, 1, 255}, Mode: model.Direct, DeliverToOne: true, Retain: true, Text: true,
+	ContentType: "text/plain", ContentEncoding: "gzip",
 	MessageID: "m", CorrelationID: "c", ReplyTo: "r", Timestamp: 5, Expires: 1 << 41,
 	Properties:  []model.Property{{Name: "n", Value: "1", Type: "int8"}, {Name: "empty"}},
 	TraceParent: "p", TraceState: "s", Path: []string{"x", "y"}, DeadReason: "expired", DeadOrigin: "q",

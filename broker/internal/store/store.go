@@ -9,6 +9,8 @@
 //	commits    SHA-256 of a key  the receipt of a changeset that had an idempotency key, as JSON
 //	segments   segment number    the messages of one commit, written once
 //	ledgers    segment number    which queues still hold which of those messages
+//	sessions   VPN NUL client    a persistent MQTT session, as JSON
+//	retained   VPN NUL topic     a retained message
 //
 // Numbers in keys are 8 bytes, big-endian. [Format] versions all of it.
 package store
@@ -29,10 +31,12 @@ const (
 	Commits  Table = "commits"
 	Segments Table = "segments"
 	Ledgers  Table = "ledgers"
+	Sessions Table = "sessions"
+	Retained Table = "retained"
 )
 
 // Tables lists every table.
-var Tables = []Table{Metas, Objects, History, Commits, Segments, Ledgers}
+var Tables = []Table{Metas, Objects, History, Commits, Segments, Ledgers, Sessions, Retained}
 
 var (
 	// ErrNotFound is returned by View for a key that is not in its table.

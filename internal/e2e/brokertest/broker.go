@@ -31,7 +31,7 @@ type Broker struct {
 func Start(t testing.TB, options ...func(*broker.Config)) *Broker {
 	t.Helper()
 	b := &Broker{
-		Config: broker.Config{DataDir: t.TempDir(), Name: "test", AdminListen: "127.0.0.1:0", RESTListen: "127.0.0.1:0"},
+		Config: broker.Config{DataDir: t.TempDir(), Name: "test", AdminListen: "127.0.0.1:0", RESTListen: "127.0.0.1:0", MQTTListen: "127.0.0.1:0"},
 		t:      t, http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: time.Minute},
 	}
 	for _, option := range options {

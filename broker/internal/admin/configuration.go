@@ -1,0 +1,76 @@
+package admin
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+func (a *api) getConfig(request) (*model.Listing, error) { return a.engine.Listing(), nil }
+
+func (a *api) getObject(r request) (*model.Report, error) {
+	kind := model.Kind(r.PathValue("kind"))
+	if kind.Schema() == nil {
+		return nil, problem(http.StatusBadRequest, "the kind must be one of %q, not %q", model.Kinds, kind)
+	}
+	key, err := r.key(kind)
+	if err != nil {
+		return nil, err
+	}
+	report := a.engine.Report(key)
+	if report == nil {
+		return nil, notFound(key)
+	}
+	return report, nil
+}
+
+func (a *api) getOverview(r request) (*model.Overview, error) {
+	vpn := r.query.Get("vpn")
+	return a.engine.Overview(vpn), a.checkVPN(vpn)
+}
+
+// checkVPN refuses the name of a VPN that does not exist. An empty name stands for all.
+func (a *api) checkVPN(name string) error {
+	if key := model.NewKey(model.KindVPN, name); name != "" && !a.engine.Exists(key) {
+		return notFound(key)
+	}
+	return nil
+}
+
+func (a *api) getHistory(r request) (*model.History, error) {
+	limit, err := r.limit()
+	if err != nil {
+		return nil, err
+	}
+	var before uint64
+	if r.query.Has("before") {
+		if before, err = strconv.ParseUint(r.query.Get("before"), 10, 64); err != nil {
+			return nil, problem(http.StatusBadRequest, "before must be a revision, not %q", r.query.Get("before"))
+		}
+	}
+	return a.engine.History(before, limit)
+}
+
+func (a *api) postChangeset(r request) (*model.Receipt, error) {
+	apply := engine.Request{Actor: r.actor, IdempotencyKey: r.Header.Get("Idempotency-Key")}
+	var err error
+	if r.query.Has("dry_run") {
+		if apply.DryRun, err = strconv.ParseBool(r.query.Get("dry_run")); err != nil {
+			return nil, problem(http.StatusBadRequest, "dry_run must be true or false, not %q", r.query.Get("dry_run"))
+		}
+	}
+	if apply.Body, err = r.decode(&apply.Changeset); err != nil {
+		return nil, err
+	}
+	return a.engine.Apply(r.Context(), apply)
+}
+
+func (a *api) postMarks(r request) (*model.Marked, error) {
+	var marks model.Marks
+	if _, err := r.decode(&marks); err != nil {
+		return nil, err
+	}
+	return a.engine.Mark(r.Context(), marks)
+}

@@ -1,0 +1,159 @@
+package mqtt
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+)
+
+const (
+	// attachDelay is how often a resumed subscription tries a queue that it cannot consume.
+	attachDelay = time.Second
+	// oversizeDelay is how long a feed rests after a message that its client cannot take, which may come straight back.
+	oversizeDelay = 250 * time.Millisecond
+
+	maxQueues      = 1000 // of one connection
+	maxReasonBytes = 1024
+)
+
+// A feed is a source of QoS 1 messages: the session's own, or a durable queue's. It is guarded by outbound.mu.
+type feed struct {
+	queue     string       // empty for the session's own
+	flow      *engine.Flow // nil while a resumed subscription cannot attach
+	inFlight  int
+	stopped   bool // unsubscribed, and kept only for what is in flight
+	restUntil time.Time
+}
+
+// An unacked is a QoS 1 message that the client has yet to acknowledge. A retained one has no feed.
+type unacked struct {
+	feed *feed
+	id   engine.DeliveryID
+}
+
+func (o *outbound) flowOptions() engine.FlowOptions {
+	return engine.FlowOptions{Window: o.window, Wake: o.wake}
+}
+
+func (o *outbound) feedOf(queue string) *feed {
+	if i := slices.IndexFunc(o.feeds, func(f *feed) bool { return f.queue == queue }); i >= 0 && queue != "" {
+		return o.feeds[i]
+	}
+	return nil
+}
+
+// consume attaches to a durable queue. Its messages are held back until the SUBACK.
+func (o *outbound) consume(queue string) (err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.held = true
+	f := o.feedOf(queue)
+	if f != nil && f.flow != nil {
+		f.stopped = false
+		f.flow.SetWindow(o.window)
+		return nil
+	}
+	if f == nil && len(o.feeds) > maxQueues {
+		return fmt.Errorf("%w: the connection consumes %d queues", engine.ErrLimit, maxQueues)
+	}
+	flow, err := o.conn.client.Consume(queue, o.flowOptions())
+	switch {
+	case err != nil:
+	case f != nil:
+		f.flow, f.restUntil = flow, time.Time{}
+	default:
+		o.feeds = append(o.feeds, &feed{queue: queue, flow: flow})
+	}
+	return err
+}
+
+// stopConsuming takes no more from a queue, and detaches once the client has settled what it has.
+func (o *outbound) stopConsuming(queue string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if f := o.feedOf(queue); f != nil {
+		if f.stopped = true; f.flow != nil {
+			f.flow.SetWindow(0)
+		}
+		o.retire(f)
+	}
+}
+
+func (o *outbound) retire(f *feed) {
+	if f.stopped && f.inFlight == 0 {
+		if f.flow != nil {
+			f.flow.Close()
+		}
+		o.feeds = slices.DeleteFunc(o.feeds, func(other *feed) bool { return other == f })
+	}
+}
+
+// settle handles a PUBACK. One that fails is a nack from a queue; for a subscription, MQTT says not to send again.
+func (o *outbound) settle(packetID uint16, code byte, text string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	u, ok := o.unacked[packetID]
+	if !ok {
+		return
+	}
+	if len(o.unacked) == o.window {
+		o.signal()
+	}
+	delete(o.unacked, packetID)
+	f := u.feed
+	switch {
+	case f == nil:
+		return
+	case code < codeUnspecified:
+		f.flow.Ack(u.id)
+	case f.queue == "":
+		o.conn.session.Discard("refused_by_subscriber")
+		f.flow.Ack(u.id)
+	default:
+		f.flow.Nack(cmp.Or(legal(text[:min(len(text), maxReasonBytes)]), fmt.Sprintf("PUBACK 0x%02X", code)), u.id)
+	}
+	f.inFlight--
+	o.retire(f)
+}
+
+// ready attaches the feed if it must, and reports whether to take from it now.
+func (o *outbound) ready(f *feed, now time.Time) bool {
+	if f.stopped || now.Before(f.restUntil) {
+		return false
+	}
+	if f.flow == nil {
+		if f.flow, _ = o.conn.client.Consume(f.queue, o.flowOptions()); f.flow == nil {
+			o.rest(f, attachDelay)
+		}
+	} else if !f.restUntil.IsZero() {
+		f.restUntil = time.Time{}
+		f.flow.SetWindow(o.window)
+	}
+	return f.flow != nil
+}
+
+// rest leaves a feed alone for a while, and its messages to the queue's other consumers.
+func (o *outbound) rest(f *feed, d time.Duration) {
+	if f.restUntil = time.Now().Add(d); f.flow != nil {
+		f.flow.SetWindow(0)
+	}
+	time.AfterFunc(d, o.signal)
+}
+
+// closeFlows returns what the client has not acknowledged. If the broker ended the connection, that is no failure.
+func (o *outbound) closeFlows(brokersFault bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, f := range o.feeds {
+		switch {
+		case f.flow == nil:
+		case brokersFault:
+			f.flow.Abandon()
+		default:
+			f.flow.Close()
+		}
+	}
+}

@@ -1,0 +1,336 @@
+package mqtt
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mochi-mqtt/server/v2/packets"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+const (
+	// window311 is how many messages a 3.1.1 client may hold unacknowledged, since it cannot say.
+	window311 = 1024
+	// flushBytes is how much is gathered before it is written.
+	flushBytes = 64 << 10
+	// maxPending limits the retained messages that a client may have asked for and not yet been sent.
+	maxPending = 200000
+)
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// A reply answers a packet from the client.
+type reply struct {
+	kind   byte
+	id     uint16
+	codes  []byte // of a SUBACK or UNSUBACK
+	err    error
+	weight int64
+}
+
+// A pending is what a subscription is sent at its start: a topic's retained message, or a message of the broker's own.
+type pending struct {
+	retained   string
+	guaranteed bool
+	message    *model.Message
+}
+
+// outbound is the writing half of a connection.
+type outbound struct {
+	conn      *conn
+	wake      chan struct{}
+	window    int
+	maxPacket int
+	terse     bool // the client wants no reason strings in acknowledgements
+
+	// These belong to the writer.
+	buffer  *bytes.Buffer
+	packet  packets.Packet
+	direct  []engine.Direct
+	sending []reply
+	turn    int
+
+	// The commit loop adds replies, so their lock is never held for long.
+	repliesMu sync.Mutex
+	replies   []reply
+
+	mu      sync.Mutex
+	feeds   []*feed
+	held    bool // a SUBACK is being prepared
+	pending []pending
+	unacked map[uint16]unacked
+	lastID  uint16
+}
+
+func newOutbound(c *conn, asked *packets.Properties, wake chan struct{}) (*outbound, error) {
+	o := &outbound{
+		conn: c, wake: wake, window: window311, maxPacket: int(cmp.Or(asked.MaximumPacketSize, math.MaxInt32)),
+		terse: asked.RequestProblemInfoFlag && asked.RequestProblemInfo == 0, unacked: map[uint16]unacked{},
+	}
+	if c.version == v5 {
+		o.window = int(cmp.Or(asked.ReceiveMaximum, math.MaxUint16))
+	}
+	flow, err := c.session.Consume(o.flowOptions())
+	if err != nil {
+		return nil, err
+	}
+	o.feeds = []*feed{{flow: flow}}
+	for _, s := range c.session.Queues() {
+		o.feeds = append(o.feeds, &feed{queue: s.Queue})
+	}
+	return o, nil
+}
+
+func (o *outbound) signal() {
+	select {
+	case o.wake <- struct{}{}:
+	default:
+	}
+}
+
+// greet puts CONNACK first. It is called before the writer starts.
+func (o *outbound) greet(connack *packets.Packet) { encode(o.out(), connack) }
+
+// reply never waits.
+func (o *outbound) reply(r reply) {
+	o.repliesMu.Lock()
+	o.replies = append(o.replies, r)
+	o.repliesMu.Unlock()
+	o.signal()
+}
+
+// subscribed sends a SUBACK, and after it what the subscriptions start with.
+func (o *outbound) subscribed(ack reply, start []pending) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.pending)+len(start) > maxPending {
+		return fault(codeQuota, "more than %d retained messages are waiting to be sent", maxPending)
+	}
+	o.held, o.pending = false, append(o.pending, start...)
+	o.reply(ack)
+	return nil
+}
+
+// run writes until the connection ends, and then says why, where the protocol can.
+func (o *outbound) run() {
+	c := o.conn
+	for c.ctx.Err() == nil {
+		more, err := o.round()
+		if err != nil {
+			c.end(err)
+		} else if !more {
+			select {
+			case <-o.wake:
+			case <-c.ctx.Done():
+			}
+		}
+	}
+	cause := context.Cause(c.ctx)
+	if errors.Is(cause, errGoodbye) || errors.Is(cause, errGone) {
+		return
+	}
+	o.writeReplies()
+	if c.version == v5 {
+		p := o.newPacket(packets.Disconnect)
+		p.ReasonCode = codeOf(cause)
+		o.explain(p, cause)
+	}
+	_ = o.flush()
+}
+
+// round writes some of all that is waiting, and reports whether there may be more.
+func (o *outbound) round() (more bool, err error) {
+	o.mu.Lock()
+	o.writeReplies()
+	if more, err = o.writePending(); err == nil && !more && !o.held {
+		more, err = o.writeFeeds()
+	}
+	o.mu.Unlock()
+	if err != nil {
+		return false, err
+	}
+	o.direct = o.conn.session.TakeDirect(o.direct)
+	for _, d := range o.direct {
+		if d.Expires != 0 && d.Expires <= time.Now().UnixMilli() {
+			o.conn.session.Discard("expired")
+		} else if !o.writePublish(d.Message, 1, d.ShowRetain, nil) {
+			o.conn.session.Discard("too_large_for_subscriber")
+		}
+		if o.full() {
+			if err := o.flush(); err != nil {
+				return false, err
+			}
+		}
+	}
+	clear(o.direct)
+	return more, o.flush()
+}
+
+func (o *outbound) out() *bytes.Buffer {
+	if o.buffer == nil {
+		o.buffer = buffers.Get().(*bytes.Buffer)
+	}
+	return o.buffer
+}
+
+func (o *outbound) flush() error {
+	buffer := o.buffer
+	if buffer == nil {
+		return nil
+	}
+	_ = o.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
+	_, err := o.conn.Write(buffer.Bytes())
+	if o.buffer = nil; buffer.Cap() <= 4<<20 {
+		buffer.Reset()
+		buffers.Put(buffer)
+	}
+	if err != nil {
+		return errGone
+	}
+	return nil
+}
+
+func (o *outbound) newPacket(kind byte) *packets.Packet {
+	o.packet = packets.Packet{FixedHeader: packets.FixedHeader{Type: kind}, ProtocolVersion: o.conn.version}
+	return &o.packet
+}
+
+// explain writes a packet with an error's text, if there is one and the client takes it.
+func (o *outbound) explain(p *packets.Packet, err error) {
+	const overhead = 16
+	if err != nil && (!o.terse || p.FixedHeader.Type == packets.Disconnect) {
+		if text := legal(err.Error()); len(text)+len(p.ReasonCodes)+overhead <= min(o.maxPacket, math.MaxUint16) {
+			p.Properties.ReasonString = text
+		}
+	}
+	encode(o.out(), p)
+}
+
+func (o *outbound) writeReplies() {
+	o.repliesMu.Lock()
+	o.sending, o.replies = o.replies, o.sending[:0]
+	o.repliesMu.Unlock()
+	var weight int64
+	for _, r := range o.sending {
+		p := o.newPacket(r.kind)
+		if p.PacketID, p.ReasonCodes = r.id, r.codes; r.err != nil {
+			p.ReasonCode = pubackCode(r.err)
+		}
+		o.explain(p, r.err)
+		weight += r.weight
+	}
+	o.conn.budget.Release(weight)
+}
+
+// writePublish writes a message, at QoS 1 if it is to be tracked, unless it is too large for the client.
+func (o *outbound) writePublish(m *model.Message, count int, retain bool, track *unacked) bool {
+	p, out := o.newPacket(packets.Publish), o.out()
+	writeMessage(p, m, count)
+	if p.FixedHeader.Retain = retain; track != nil {
+		for taken := true; taken || o.lastID == 0; _, taken = o.unacked[o.lastID] {
+			o.lastID++
+		}
+		p.FixedHeader.Qos, p.FixedHeader.Dup, p.PacketID = 1, count > 1, o.lastID
+	}
+	start := out.Len()
+	encode(out, p)
+	if p.Payload = nil; out.Len()-start > o.maxPacket {
+		out.Truncate(start)
+		return false
+	}
+	if track != nil {
+		o.unacked[p.PacketID] = *track
+	}
+	return true
+}
+
+func (o *outbound) full() bool { return o.buffer != nil && o.buffer.Len() >= flushBytes }
+
+// writePending reads each retained message only when its turn has come, so that a slow client holds none in memory.
+func (o *outbound) writePending() (more bool, err error) {
+	for ; len(o.pending) > 0 && len(o.unacked) < o.window; o.pending = o.pending[1:] {
+		if o.full() {
+			return true, nil
+		}
+		p := o.pending[0]
+		m := p.message
+		if m == nil {
+			if m, err = o.conn.session.Retained(p.retained); err != nil {
+				return false, err
+			}
+		}
+		var track *unacked
+		if m != nil && p.guaranteed && m.Mode != model.Direct {
+			track = &unacked{}
+		}
+		if m != nil && !o.writePublish(m, 1, p.message == nil, track) {
+			o.conn.session.Discard("too_large_for_subscriber")
+		}
+	}
+	return false, nil
+}
+
+// writeFeeds takes from each feed in turn, as far as the client's window allows.
+func (o *outbound) writeFeeds() (more bool, err error) {
+	now, feeds := time.Now(), o.feeds
+	if len(feeds) > 1 {
+		feeds = slices.Concat(feeds[o.turn%len(feeds):], feeds[:o.turn%len(feeds)])
+	}
+	for _, f := range feeds {
+		if o.full() {
+			return true, nil
+		}
+		if !o.ready(f, now) {
+			continue
+		}
+		deliveries, err := f.flow.Take(o.window - len(o.unacked))
+		switch {
+		case errors.Is(err, engine.ErrNoQueue) && f.queue == "":
+			return false, engine.ErrSessionEnded
+		case errors.Is(err, engine.ErrNoQueue):
+			return false, fault(codeAdministrative, "queue %q was deleted", f.queue)
+		case err != nil:
+			return false, err
+		case len(deliveries) > 0:
+			more, o.turn = true, slices.Index(o.feeds, f)+1
+			o.writeDeliveries(f, deliveries)
+		}
+	}
+	return more, nil
+}
+
+func (o *outbound) writeDeliveries(f *feed, deliveries []engine.Delivery) {
+	session := o.conn.session
+	for i, d := range deliveries {
+		allowed, retain := true, false
+		if f.queue == "" {
+			allowed, retain = session.Screen(d.Message)
+		}
+		switch {
+		case !allowed:
+			session.Discard("not_permitted")
+			f.flow.Ack(d.ID)
+		case o.writePublish(d.Message, d.Count, retain, &unacked{f, d.ID}):
+			f.inFlight++
+		case f.queue == "":
+			session.Discard("too_large_for_subscriber")
+			f.flow.Ack(d.ID)
+		default:
+			o.rest(f, oversizeDelay)
+			for _, later := range deliveries[i+1:] {
+				f.flow.Release(later.ID)
+			}
+			f.flow.Nack(fmt.Sprintf("it is larger than the consumer's maximum packet size of %d bytes", o.maxPacket), d.ID)
+			return
+		}
+	}
+}
