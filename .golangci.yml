@@ -62,6 +62,9 @@ linters:
             - "**/broker/internal/admin/**"
             - "**/broker/internal/bridge/**"
             - "**/broker/internal/headers/**"
+            - "**/broker/internal/jsonbody/**"
+            - "**/broker/internal/mqtt/**"
+            - "**/broker/internal/ports/**"
             - "**/broker/internal/rdp/**"
             - "**/broker/internal/rest/**"
             - "!$test"
@@ -69,6 +72,8 @@ linters:
           allow:
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/headers
+            - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/jsonbody
+            - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/ports
             - github.com/pontoonmq/terraform-provider-pontoon/internal/model
             - github.com/pontoonmq/terraform-provider-pontoon/internal/topic
           deny:

@@ -55,6 +55,8 @@ func TestRESTAnswers(t *testing.T) {
 		{"v", "/TOPIC/", "", 400, "Topic Parse Error", 0},
 		{"v", "/a/%ff", "", 400, "Topic Parse Error", 0},
 		{"v", "/a/" + strings.Repeat("x", 249), "", 400, "Topic Parse Error", 0},
+		{"v", "/a/b", "Pontoon-Deliver-To-One: yes", 400, "Bad Request", 0},
+		{"v", "/a/b", "Solace-Reply-Wait-Time-In-ms: soon", 400, "Bad Request", 0},
 		{"v", "/a/b", "Solace-Delivery-Mode: sure", 400, "Bad Request", 0},
 		{"v", "/a/b", "Solace-Time-To-Live-In-ms: -1", 400, "Bad Request", 0},
 		{"v", "/a/b", "Solace-User-Property-N: 300; type=int8", 400, "Bad Request", 0},

@@ -117,8 +117,11 @@ func conclude(ctx context.Context, r *terraform.Runner, p *terraform.Proposal, a
 			}
 		default:
 			fmt.Fprintf(out, "Broker %s: committed revision %d, with %s.\n", part.Label(), receipt.Revision, model.Count(len(receipt.Changes), "change"))
+			if unrecorded > 0 {
+				fmt.Fprintf(out, "The state has yet to record %s.\n", model.Count(unrecorded, "new object"))
+			}
 			if !applied {
-				fmt.Fprintf(out, "The state has yet to record %s. Run `pontoon apply` again to finish.\n", model.Count(max(0, unrecorded), "new object"))
+				fmt.Fprintln(out, "Run `pontoon apply` again to finish, once the cause of the failure is gone.")
 			}
 		}
 	}

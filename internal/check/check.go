@@ -13,7 +13,7 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/transaction"
 )
 
-// A Report is the result of a check. It names attributes but never has their values, which may be sensitive.
+// A Report is the result of a check. Names and topics aside, it has no attribute's value, which may be sensitive.
 type Report struct {
 	// WouldApply is false if there are refusals.
 	WouldApply bool           `json:"would_apply"`

@@ -130,5 +130,6 @@ func mermaidText(text string) string {
 			fmt.Fprintf(&out, "#%d;", r)
 		}
 	}
-	return out.String()
+	// Mermaid takes any line with "direction LR" in it for a statement, even inside quotes.
+	return strings.ReplaceAll(out.String(), "direction ", "direction#32;")
 }

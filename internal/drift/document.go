@@ -34,6 +34,9 @@ func (r *Report) Document() *report.Document {
 func (f *Finding) describe() string {
 	switch f.What {
 	case Changed:
+		if f.Sensitive {
+			return f.Attribute + ", which is sensitive, was changed"
+		}
 		state, broker := model.Difference{Before: f.State, After: f.Broker}.Values()
 		return fmt.Sprintf("%s was changed from %s to %s", f.Attribute, state, broker)
 	case Rotated:

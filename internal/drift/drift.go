@@ -44,6 +44,8 @@ type Finding struct {
 	// State and Broker are the two values of a changed attribute. Either is absent where it is unset.
 	State  json.RawMessage `json:"state,omitzero"`
 	Broker json.RawMessage `json:"broker,omitzero"`
+	// Sensitive tells that both are left out, since Terraform would hide them.
+	Sensitive bool `json:"sensitive,omitzero"`
 	// By is the changeset that did it. It is absent if the broker's history no longer has that.
 	By *model.Stamp `json:"by,omitzero"`
 
@@ -132,6 +134,9 @@ func differences(f Finding, r tfplan.Resource, o *model.Object) []Finding {
 	for _, d := range model.Diff(r.Spec, o.Spec) {
 		changed := f
 		changed.What, changed.Attribute, changed.State, changed.Broker = Changed, d.Attribute, d.Before, d.After
+		if changed.Sensitive = r.Sensitive(d.Attribute); changed.Sensitive {
+			changed.State, changed.Broker = nil, nil
+		}
 		findings = append(findings, changed)
 	}
 	now := tfplan.Refreshed(r.Instance, o, r.BrokerID)

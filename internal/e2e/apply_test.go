@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -56,7 +57,7 @@ func ids(b *brokertest.Broker) string {
 
 func TestAWholePlanIsOneChangeset(t *testing.T) {
 	b, f := start(t, full)
-	f = f.With("TF_VAR_webhook=http://example.invalid")
+	f = f.With(everythingVariables(t, "http://example.invalid")...)
 	land(t, b, f, 1).Has(t, "Plan: 11 to add", "pontoon_vpn.shop: Creation complete", "with 11 changes")
 	f.PlanEmpty()
 	land(t, b, f, 0).Has(t, "no changes")
@@ -69,17 +70,18 @@ func TestAWholePlanIsOneChangeset(t *testing.T) {
 }
 
 func TestApplyAsks(t *testing.T) {
-	b, f := start(t, shop)
+	b, f := start(t, shop+`output "early" { value = "Saved the plan to: x" }`+"\n"+`output "late" { value = "still shown" }`)
+	f = f.With("TF_CLI_ARGS=-input=false")
 	for _, answer := range []string{"", "y\n"} {
 		cmd := f.Cmd(terraformtest.Command(), "apply")
 		cmd.Stdin = strings.NewReader(answer)
-		if f.Expect(1, cmd).Has(t, "will be created", "cancelled"); ids(b) != "" {
+		if f.Expect(1, cmd).Has(t, "will be created", "still shown", "cancelled"); ids(b) != "" {
 			t.Fatalf("the answer %q applied the plan", answer)
 		}
 	}
 	cmd := f.Cmd(terraformtest.Command(), "apply")
 	cmd.Stdin = strings.NewReader("yes\r\n")
-	if out := f.Expect(0, cmd); ids(b) != "shop" || strings.Contains(out.String(), "Saved the plan") {
+	if out := f.Expect(0, cmd); ids(b) != "shop" || strings.Contains(out.String(), "\nSaved the plan") {
 		t.Errorf("the broker has %q after:\n%s", ids(b), out)
 	}
 }
@@ -321,6 +323,11 @@ func TestOnlyACurrentSavedPlanIsApplied(t *testing.T) {
 		refuse(t, b, f, args...).Has(t, want)
 	}
 	f.Pontoon(1, "check", "stale").Has(t, "plan is stale")
+
+	f.Run(0, "plan", "-out=current")
+	state := regexp.MustCompile(`"lineage": ?".`).ReplaceAllString(f.ReadFile("terraform.tfstate"), `"lineage": "other`)
+	f.WriteFile("terraform.tfstate", state)
+	f.Pontoon(1, "check", "current").Has(t, "plan is stale")
 }
 
 func TestAStateBackendOverHTTP(t *testing.T) {
@@ -338,6 +345,9 @@ func TestAStateBackendOverHTTP(t *testing.T) {
 	t.Cleanup(backend.Close)
 	b, f := start(t, fmt.Sprintf("terraform {\n backend \"http\" { address = %q }\n}", backend.URL)+shop)
 	f.Run(0, "init")
+	// A migration from local state leaves these behind.
+	f.WriteFile("terraform.tfstate", "")
+	f.WriteFile("terraform.tfstate.backup", "{}")
 	f.Run(0, "plan", "-out=plan")
 	land(t, b, f, 1, "plan")
 	var saved struct{ Lineage string }
@@ -346,4 +356,26 @@ func TestAStateBackendOverHTTP(t *testing.T) {
 		t.Errorf("the source is %s", source)
 	}
 	f.Pontoon(0, "drift")
+}
+
+func TestOpenTofusEncryptionWithAPassphraseFromTheCommandLine(t *testing.T) {
+	if binary, _ := terraformtest.Binary(); !strings.HasSuffix(binary, "tofu") {
+		t.Skip("only OpenTofu encrypts plans and state")
+	}
+	b, f := start(t, shop+`
+variable "passphrase" { type = string }
+terraform {
+  encryption {
+    key_provider "pbkdf2" "it" {
+      passphrase = var.passphrase
+      iterations = 200000
+    }
+    method "aes_gcm" "it" { keys = key_provider.pbkdf2.it }
+    state { method = method.aes_gcm.it }
+    plan { method = method.aes_gcm.it }
+  }
+}`)
+	const passphrase = "-var=passphrase=sixteen-characters-or-more"
+	land(t, b, f, 1, "--", passphrase)
+	f.Pontoon(0, "drift", "--", passphrase)
 }

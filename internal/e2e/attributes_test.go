@@ -18,11 +18,17 @@ import (
 // what is required: a line marked "+" is only in the full one, and one marked "-" only in the plain one.
 const everything = `
 variable "webhook" { type = string }
+variable "ca" { type = string }
+variable "ports" { type = list(number) }
 resource "pontoon_vpn" "shop" {
   name = "shop"
 + enabled         = false
 + allow_anonymous = true
 + max_spool       = "20 GB"
++ client_ca       = var.ca
++ max_connections = 5
++ rest_port       = var.ports[0]
++ mqtt_port       = var.ports[1]
 }
 resource "pontoon_vpn" "other" {
   for_each = toset(["east", "west"])
@@ -35,6 +41,7 @@ resource "pontoon_client_profile" "apps" {
 + allow_guaranteed_send    = false
 + allow_guaranteed_receive = false
 + publish_topics           = ["b/>", "a/*"]
++ subscribe_topics         = []
 + reject_unrouted          = true
 }
 resource "pontoon_client_username" "app" {
@@ -128,12 +135,19 @@ var (
 	full  = regexp.MustCompile(`(?m)^-.*\n|^\+`).ReplaceAllString(everything, "")
 )
 
+func everythingVariables(t *testing.T, webhook string) []string {
+	return []string{
+		"TF_VAR_webhook=" + webhook, "TF_VAR_ca=" + brokertest.NewAuthority(t).PEM,
+		fmt.Sprintf("TF_VAR_ports=[%d, %d]", brokertest.FreePort(t), brokertest.FreePort(t)),
+	}
+}
+
 // startEverything applies one form of everything, with a webhook that refuses its messages.
 func startEverything(t *testing.T, config string) (*brokertest.Broker, *terraformtest.Folder, *brokertest.Webhook) {
 	b, f := start(t, config)
 	hook := brokertest.NewWebhook(t)
 	hook.AnswerWith(http.StatusServiceUnavailable)
-	f = f.With("TF_VAR_webhook=" + hook.URL)
+	f = f.With(everythingVariables(t, hook.URL)...)
 	f.Apply()
 	return b, f, hook
 }

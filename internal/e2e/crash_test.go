@@ -252,6 +252,9 @@ func TestAKilledFirstApplyIsAdoptedOnlyByItsOwnConfiguration(t *testing.T) {
 		t.Errorf("a username whose password is pending answered %d", status)
 	}
 
+	// Another state's first apply must leave these objects as it finds them.
+	terraformtest.New(t, b, `resource "pontoon_vpn" "theirs" { name = "theirs" }`).Pontoon(0, "apply", "--auto-approve").Has(t, "may have been another state's")
+	b.Apply(brokertest.Delete(model.KindVPN, "theirs"))
 	stranger := terraformtest.New(t, b, `resource "terraform_data" "mine" {}`)
 	stranger.Apply()
 	stranger.Write(shop)

@@ -55,7 +55,7 @@ func TestASavedPlanYieldsOnlyToEditsOfItsOwnObjects(t *testing.T) {
 	f.Write(shop + queue("orders", `max_spool = "1GB"`) + queue("other", "") + user("enabled = false"))
 	f.Run(0, "plan", "-out=plan")
 	b.Apply(edit(b, model.KindQueue, "shop/orders", "10000", "7"), edit(b, model.KindClientUsername, "shop/app", "}", `,"password":"new"}`))
-	f.Run(1, "apply", "plan").Has(t, "max_unacked is 7, not 10000", "a secret has changed", "by admin", "Plan again")
+	f.Run(1, "apply", "plan").Has(t, "it differs in max_unacked.", "a secret has changed", "by admin", "Plan again")
 	if spec := b.Object(model.KindQueue, "shop/orders").Spec.(*model.Queue); spec.MaxUnacked != 7 || spec.MaxSpool != "5GB" {
 		t.Errorf("the edit was overwritten: %+v", spec)
 	}

@@ -154,6 +154,8 @@ func TestExportRoundTrips(t *testing.T) {
 		brokertest.Create(model.KindSubscription, `{"vpn": "9 %s", "queue": "a_b", "topic": "!%[1]s/$$${x}/>"}`, odd),
 		brokertest.Create(model.KindClientUsername, `{"vpn": "shop", "name": "日本", "password": "marker", "password_wo_version": 7}`),
 		edit(b, model.KindDeliveryPoint, "shop/hook", `"X-Team"`, `"for":"${x}","X-Team"`))
+	// A clone on the same host could not have the same ports.
+	b.Apply(brokertest.Update(model.KindVPN, "%s", regexp.MustCompile(`,"\w+_port":\d+`).ReplaceAll(model.EncodeSpec(b.Object(model.KindVPN, "shop").Spec, nil), nil)))
 	before := b.Listing()
 	command := terraformtest.New(t, b, "")
 	exported := func(b *brokertest.Broker, args ...string) *terraformtest.Folder {
@@ -223,4 +225,35 @@ func TestHistoryAndRoute(t *testing.T) {
 		t.Errorf("the history is:\n%s", out)
 	}
 	f.Pontoon(0, "history", "--before=2", "--format=json").Has(t, `"revision": 1`)
+}
+
+func TestReportsHideWhatTerraformHides(t *testing.T) {
+	b, f := start(t, shop+queue("orders", "")+`
+variable "target" { sensitive = true }
+resource "pontoon_rest_delivery_point" "hook" {
+  vpn  = pontoon_vpn.shop.name
+  name = "hook"
+  queue_binding {
+    queue          = pontoon_queue.orders.name
+    request_target = var.target
+  }
+  consumer {
+    name = "app"
+    url  = "http://example.invalid"
+  }
+  lifecycle {
+    precondition {
+      condition     = pontoon_queue.orders.uid != "x"
+      error_message = "Never."
+    }
+  }
+}`)
+	land(t, b, f.With("TF_VAR_target=/marker-1"), 1).Has(t, "preconditions and postconditions of pontoon_rest_delivery_point.hook")
+	b.Apply(edit(b, model.KindDeliveryPoint, "shop/hook", "marker-1", "marker-2"))
+	f = f.With("TF_VAR_target=/marker-3")
+	for _, args := range [][]string{{"drift"}, {"drift", "--format=json"}, {"check", "--", "-refresh=false"}} {
+		if out := f.Pontoon(2, args...).String(); strings.Contains(out, "marker") || !strings.Contains(out, "request_target") {
+			t.Errorf("%v printed:\n%s", args, out)
+		}
+	}
 }

@@ -22,6 +22,9 @@ variable "unknown" { type = string }
 resource "pontoon_vpn" "a" {
   name      = "a@b"  # must not contain any of
   max_spool = "5000" # must be a size with a unit
+  client_ca = "ca.pem" # holds no PEM certificate
+  rest_port = 1883
+  mqtt_port = 1883 # the same as rest_port
 }
 resource "pontoon_queue" "a" {
   vpn                  = var.unknown

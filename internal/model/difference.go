@@ -3,7 +3,6 @@ package model
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"strings"
 )
@@ -72,14 +71,14 @@ func (a *Attribute) isDefault(value reflect.Value) bool {
 	return a.Default != nil && value.Equal(reflect.ValueOf(a.Default).Convert(value.Type()))
 }
 
+// describeDifferences leaves the values out, since errors end up in logs and comments, and a URL may be sensitive.
 func describeDifferences(differences []Difference) string {
-	parts := make([]string, len(differences))
+	names := make([]string, len(differences))
 	for i, d := range differences {
-		before, after := d.Values()
-		parts[i] = fmt.Sprintf("%s is %s, not %s", d.Attribute, after, before)
+		names[i] = d.Attribute
 	}
-	if len(parts) == 0 {
+	if len(names) == 0 {
 		return "the expected spec is that of another object"
 	}
-	return strings.Join(parts, "; ")
+	return "it differs in " + strings.Join(names, ", ")
 }

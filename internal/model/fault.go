@@ -57,10 +57,7 @@ func (f Fault) Key() Key { return Key{f.Kind, f.ID} }
 
 // Involves reports whether the fault rests on the value at path, or on something inside that value.
 func (f Fault) Involves(path string) bool {
-	within := func(attribute string) bool {
-		rest, ok := strings.CutPrefix(attribute, path)
-		return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
-	}
+	within := func(attribute string) bool { return PathWithin(attribute, path) }
 	return within(f.Attribute) || slices.ContainsFunc(f.others, within)
 }
 

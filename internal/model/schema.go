@@ -117,6 +117,12 @@ func (s *Schema) HasSecrets() bool {
 // BlockPath returns the prefix of the paths inside one nested block, as in "remote[0].".
 func BlockPath(block string, index int) string { return fmt.Sprintf("%s[%d].", block, index) }
 
+// PathWithin reports whether an attribute's path is another, or leads inside it.
+func PathWithin(path, outer string) bool {
+	rest, ok := strings.CutPrefix(path, outer)
+	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
 // walk visits each attribute of a spec, those of its blocks included, with the struct that holds it.
 func walk(spec Spec, visit func(path string, a *Attribute, holder reflect.Value)) {
 	spec.Key().Kind.Schema().walk("", reflect.ValueOf(spec).Elem(), visit)

@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/tfplan"
@@ -21,6 +19,9 @@ var errRemote = errors.New("this backend runs Terraform remotely, where a plan c
 
 func (r *Runner) plan(ctx context.Context, file string, show io.Writer) (empty bool, err error) {
 	args := slices.Concat([]string{"plan", "-detailed-exitcode", "-out=" + file}, r.presentation(), r.args.only())
+	if show == io.Discard {
+		args = append(args, "-input=false") // nobody would see the question
+	}
 	err = r.run(ctx, &planView{to: show}, os.Stderr, args...)
 	exit, _ := errors.AsType[*exec.ExitError](err)
 	switch {
@@ -28,7 +29,7 @@ func (r *Runner) plan(ctx context.Context, file string, show io.Writer) (empty b
 		return true, nil
 	case exit != nil && exit.ExitCode() == 2:
 		return false, nil
-	case backendMayBeRemote():
+	case slices.Contains([]string{"remote", "cloud"}, readBackend().Type):
 		return false, fmt.Errorf("%w. If the workspace is not set to local execution, the cause is that %w", err, errRemote)
 	}
 	return false, err
@@ -37,8 +38,8 @@ func (r *Runner) plan(ctx context.Context, file string, show io.Writer) (empty b
 // A planView passes on Terraform's plan up to its closing advice, which is to run plain `terraform apply` on a file
 // that is about to be deleted.
 type planView struct {
-	to     io.Writer
-	closed bool
+	to              io.Writer
+	midLine, closed bool
 }
 
 func (v *planView) Write(text []byte) (int, error) {
@@ -46,15 +47,14 @@ func (v *planView) Write(text []byte) (int, error) {
 		return len(text), nil
 	}
 	var shown []byte
-	shown, _, v.closed = bytes.Cut(text, []byte("Saved the plan to:"))
+	for line := range bytes.Lines(text) {
+		if v.closed = !v.midLine && bytes.HasPrefix(line, []byte("Saved the plan to:")); v.closed {
+			break
+		}
+		shown, v.midLine = append(shown, line...), !bytes.HasSuffix(line, []byte("\n"))
+	}
 	_, err := v.to.Write(shown)
 	return len(text), err
-}
-
-func backendMayBeRemote() bool {
-	var initialised struct{ Backend struct{ Type string } }
-	data, _ := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "terraform.tfstate"))
-	return json.Unmarshal(data, &initialised) == nil && (initialised.Backend.Type == "remote" || initialised.Backend.Type == "cloud")
 }
 
 // takePlan copies the user's plan, so that what is applied is what was read, whatever happens to their file.
@@ -88,7 +88,7 @@ func (r *Runner) readPlan(ctx context.Context, file string) (*tfplan.Plan, error
 	case document.Format != "":
 		return nil, errors.New("the file is a plan's JSON: name the saved plan itself, from `terraform plan -out=FILE`")
 	}
-	if data, err = r.output(ctx, "show", "-json", "-no-color", file); err != nil {
+	if data, err = r.output(ctx, slices.Concat([]string{"show", "-json", "-no-color"}, r.earlyVariables(), []string{file})...); err != nil {
 		return nil, err
 	}
 	return tfplan.ReadPlan(data)

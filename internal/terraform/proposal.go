@@ -122,6 +122,10 @@ func (p *Proposal) Notes() []string {
 		notes = append(notes, fmt.Sprintf("The commit may come before the %s by other providers, whatever depends_on says, and is "+
 			"not undone if one fails.", model.Count(p.Foreign, "change")))
 	}
+	if len(p.Undecided) > 0 {
+		notes = append(notes, fmt.Sprintf("The commit comes before Terraform can check the preconditions and postconditions of %s, and is "+
+			"not undone if one fails.", strings.Join(p.Undecided, ", ")))
+	}
 	if pending > 0 {
 		notes = append(notes, fmt.Sprintf("The secrets of %s are not in the plan, and are set just after the commit.", model.Count(pending, "object")))
 	}

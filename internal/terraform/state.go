@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"slices"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/tfplan"
 )
@@ -21,7 +21,7 @@ func (r *Runner) State(ctx context.Context) (*tfplan.State, error) {
 }
 
 func (r *Runner) pull(ctx context.Context) (*tfplan.State, error) {
-	data, err := r.output(ctx, "state", "pull")
+	data, err := r.output(ctx, append([]string{"state", "pull"}, r.earlyVariables()...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (r *Runner) StateAfter(ctx context.Context, p *Proposal) (state *tfplan.Sta
 	}
 	file := r.Folder.Path("earlier.tfstate")
 	if err = os.WriteFile(file, p.state.JSON, 0o600); err == nil {
-		_, err = r.output(ctx, "state", "push", file)
+		_, err = r.output(ctx, slices.Concat([]string{"state", "push"}, r.earlyVariables(), []string{file})...)
 	}
 	if err != nil {
 		return nil, false, fmt.Errorf("the state is empty, and putting back the one from before failed: %w", err)
@@ -46,14 +46,10 @@ func (r *Runner) StateAfter(ctx context.Context, p *Proposal) (state *tfplan.Sta
 
 // checkNotTruncated keeps a local state that a kill has emptied from being taken for a new one.
 func checkNotTruncated() error {
-	backups, _ := filepath.Glob("terraform.tfstate.d/*/terraform.tfstate.backup")
-	for _, backup := range append(backups, "terraform.tfstate.backup") {
-		file := backup[:len(backup)-len(".backup")]
-		_, backupErr := os.Stat(backup)
-		if info, err := os.Stat(file); err == nil && backupErr == nil && info.Size() == 0 {
-			return fmt.Errorf("%s is empty, as it is when Terraform is killed while writing it: copy %s over it or, to start afresh, delete both",
-				file, backup)
-		}
+	file := readBackend().localFile()
+	_, backupErr := os.Stat(file + ".backup")
+	if info, err := os.Stat(file); err == nil && backupErr == nil && info.Size() == 0 {
+		return fmt.Errorf("%s is empty, as it is when Terraform is killed while writing it: copy %[1]s.backup over it or, to start afresh, delete both", file)
 	}
 	return nil
 }
@@ -67,5 +63,5 @@ func isStale(file string, now *tfplan.State) bool {
 	defer func() { _ = archive.Close() }()
 	data, _ := fs.ReadFile(archive, "tfstate")
 	then, err := tfplan.ReadState(data)
-	return err == nil && now.Serial != then.Serial
+	return err == nil && (now.Serial != then.Serial || then.Lineage != "" && now.Lineage != "" && now.Lineage != then.Lineage)
 }

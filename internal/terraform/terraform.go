@@ -117,6 +117,9 @@ func (r *Runner) Interrupted() bool {
 func (r *Runner) run(ctx context.Context, stdout, stderr io.Writer, args ...string) error {
 	cmd := exec.Command(r.binary, args...)
 	cmd.Env = append(os.Environ(), transaction.Variable+"="+string(r.Folder))
+	if args[0] != "plan" && args[0] != "apply" {
+		cmd.Env = append(cmd.Env, "TF_CLI_ARGS=") // it usually holds options that only those two take
+	}
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	if r.interactive {
 		cmd.Stdin = os.Stdin
@@ -150,6 +153,15 @@ func (r *Runner) output(ctx context.Context, args ...string) ([]byte, error) {
 		return nil, fmt.Errorf("%w\n\n%s", err, cmp.Or(strings.TrimSpace(stderr.String()), "It said nothing."))
 	}
 	return stdout.Bytes(), nil
+}
+
+// earlyVariables returns the variables for a command that only reads a plan or the state. OpenTofu may need them to
+// find or decrypt those, and Terraform refuses them.
+func (r *Runner) earlyVariables() []string {
+	if !strings.Contains(filepath.Base(r.binary), "tofu") {
+		return nil
+	}
+	return r.args.only(variableOptions...)
 }
 
 // presentation returns the arguments that fit Terraform's output to where it goes.

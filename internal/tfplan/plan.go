@@ -25,6 +25,8 @@ type Plan struct {
 	Faults model.Faults
 	// Foreign counts the changes to other providers' resources.
 	Foreign int
+	// Undecided has the addresses of the changed objects whose conditions Terraform can check only during the apply.
+	Undecided []string
 	// Variables holds the values that it was made with, as a JSON variables file.
 	Variables json.RawMessage
 }
@@ -82,6 +84,14 @@ func ReadPlan(data []byte) (*Plan, error) {
 		Variables map[string]struct{ Value json.RawMessage }
 		Planned   json.RawMessage `json:"planned_values"`
 		Errored   bool
+		Checks    []struct {
+			Instances []struct {
+				Status  string
+				Address struct {
+					Display string `json:"to_display"`
+				}
+			}
+		}
 	}
 	switch err := json.Unmarshal(data, &document); {
 	case err != nil:
@@ -100,6 +110,17 @@ func ReadPlan(data []byte) (*Plan, error) {
 		}
 	}
 	p.checkClaims()
+	changed := map[string]bool{}
+	for _, s := range p.Steps {
+		changed[s.Address] = changed[s.Address] || s.Op != ""
+	}
+	for _, check := range document.Checks {
+		for _, in := range check.Instances {
+			if in.Status == "unknown" && changed[in.Address.Display] {
+				p.Undecided = append(p.Undecided, in.Address.Display)
+			}
+		}
+	}
 
 	values := map[string]json.RawMessage{}
 	for name, v := range document.Variables {

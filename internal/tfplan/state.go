@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
@@ -23,6 +25,34 @@ type State struct {
 type Resource struct {
 	Address string
 	*Instance
+
+	sensitive []string // paths
+}
+
+// Sensitive reports whether Terraform hides any part of an attribute's value. Blocks can change places, so what is
+// sensitive in one counts for all of its kind.
+func (r Resource) Sensitive(attribute string) bool {
+	attribute = indexes.ReplaceAllString(attribute, "")
+	return slices.ContainsFunc(r.sensitive, func(path string) bool { return model.PathWithin(attribute, path) })
+}
+
+var indexes = regexp.MustCompile(`\[\d+\]`)
+
+type pathStep struct {
+	Type  string
+	Value json.RawMessage
+}
+
+// attributeNames writes a path without its indexes.
+func attributeNames(steps []pathStep) string {
+	var names []string
+	for _, step := range steps {
+		var name string
+		if step.Type == "get_attr" && json.Unmarshal(step.Value, &name) == nil {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ".")
 }
 
 // Source returns the source of the objects that the state manages.
@@ -43,6 +73,7 @@ func ReadState(data []byte) (*State, error) {
 				Key        json.RawMessage `json:"index_key"`
 				Deposed    string
 				Attributes json.RawMessage
+				Sensitive  [][]pathStep `json:"sensitive_attributes"`
 			}
 		}
 	}
@@ -62,7 +93,11 @@ func ReadState(data []byte) (*State, error) {
 			if ours && in.Deposed == "" {
 				instance, _ := ReadInstance(kind, in.Attributes, nil)
 				address := strings.TrimPrefix(r.Module+"."+r.Type+"."+r.Name, ".") + indexSuffix(in.Key)
-				state.Resources = append(state.Resources, Resource{address, instance})
+				resource := Resource{Address: address, Instance: instance}
+				for _, steps := range in.Sensitive {
+					resource.sensitive = append(resource.sensitive, attributeNames(steps))
+				}
+				state.Resources = append(state.Resources, resource)
 			}
 		}
 	}

@@ -130,8 +130,20 @@ func (p *Part) Record(ctx context.Context, state *tfplan.State, receipt *model.R
 		}
 	}
 	missing := map[string]model.Mark{}
-	for _, o := range slices.Concat(p.Adopted, p.Leftovers) {
+	for _, o := range p.Adopted {
 		missing[o.UID] = model.Mark{Key: o.Key, UID: o.UID, Address: o.Address}
+	}
+	// What a first apply left has no lineage, and is this state's only if the state has more of the same changeset.
+	ours := map[uint64]bool{}
+	for _, o := range p.Listing.Objects {
+		if _, adopted := missing[o.UID]; o.Unrecorded && (adopted || held[o.UID]) {
+			ours[o.Created.Revision] = true
+		}
+	}
+	for _, o := range p.Leftovers {
+		if ours[o.Created.Revision] {
+			marks.Objects = append(marks.Objects, model.Mark{Key: o.Key, UID: o.UID, Address: o.Address})
+		}
 	}
 	if receipt != nil {
 		for _, o := range receipt.Changes {
@@ -149,7 +161,7 @@ func (p *Part) Record(ctx context.Context, state *tfplan.State, receipt *model.R
 	if len(marks.Objects) > 0 {
 		err = p.Client.Mark(ctx, marks)
 	}
-	return unrecorded - len(p.Leftovers), err
+	return unrecorded, err
 }
 
 // Notes returns what a user should know of an interrupted apply's objects.
@@ -159,8 +171,11 @@ func (p *Part) Notes() []string {
 		notes = append(notes, fmt.Sprintf("%s adopts %s, which an interrupted apply created.", o.Address, o.Label()))
 	}
 	for _, o := range p.Leftovers {
-		notes = append(notes, fmt.Sprintf("An interrupted apply left %s behind, as %s. It is not in the state and this plan "+
-			"does not adopt it: import it, or delete it through the admin API.", o.Label(), o.Address))
+		advice := "Import it, or delete it through the admin API."
+		if o.Source == model.Terraform {
+			advice = "That was a first apply, which may have been another state's."
+		}
+		notes = append(notes, fmt.Sprintf("An interrupted apply left %s behind, as %s, and this plan does not adopt it. %s", o.Label(), o.Address, advice))
 	}
 	return notes
 }

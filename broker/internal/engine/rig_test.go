@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -78,7 +79,7 @@ func (r *rig) restart() {
 func (r *rig) apply(changes ...model.Change) {
 	r.t.Helper()
 	cs := model.Changeset{Changes: changes, AllowDataLoss: true, AllowDangling: true}
-	if _, err := r.Apply(r.t.Context(), Request{Changeset: cs}); err != nil {
+	if _, err := r.Apply(context.Background(), Request{Changeset: cs}); err != nil {
 		r.t.Fatal(err)
 	}
 }
@@ -99,7 +100,7 @@ func (r *rig) put(name, attributes string, topics ...string) {
 }
 
 func (r *rig) try(topic, body string) error {
-	return r.Trusted("v").Publish(r.t.Context(), &model.Message{Topic: topic, Payload: []byte(body)})
+	return r.Trusted("v").Publish(context.Background(), &model.Message{Topic: topic, Payload: []byte(body)})
 }
 
 func (r *rig) publish(topic string, bodies ...string) {

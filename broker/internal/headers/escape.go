@@ -2,6 +2,7 @@ package headers
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 )
 
@@ -9,6 +10,9 @@ import (
 func Escape(text string) string {
 	return percentEncode(text, func(c byte) bool { return c > ' ' && c < 0x7f && c != '%' && c != ';' })
 }
+
+// escapePath percent-encodes a destination, so that a responder can use it as the path of a URL.
+func escapePath(name string) string { return (&url.URL{Path: name}).EscapedPath() }
 
 // Value percent-encodes only the control characters that no header may hold.
 func Value(text string) string {

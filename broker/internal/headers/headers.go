@@ -131,9 +131,9 @@ func Write(h http.Header, m *model.Message) {
 		h.Set(timestamp, strconv.FormatInt(m.Timestamp, 10))
 	}
 	if queue, ok := topic.Queue(m.ReplyTo); ok {
-		h.Set(replyTo, "/QUEUE/"+Escape(queue))
+		h.Set(replyTo, "/QUEUE/"+escapePath(queue))
 	} else if m.ReplyTo != "" {
-		h.Set(replyTo, "/TOPIC/"+Escape(m.ReplyTo))
+		h.Set(replyTo, "/TOPIC/"+escapePath(m.ReplyTo))
 	}
 	if m.DeadReason != "" {
 		h.Set("Pontoon-Dead-Reason", Value(m.DeadReason))

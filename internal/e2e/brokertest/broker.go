@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,6 +26,7 @@ type Broker struct {
 
 	t    testing.TB
 	http *http.Client
+	ca   string // with TLS, the PEM of its certificate's authority
 }
 
 // Start starts a broker on a new folder.
@@ -37,6 +39,13 @@ func Start(t testing.TB, options ...func(*broker.Config)) *Broker {
 	for _, option := range options {
 		option(&b.Config)
 	}
+	if b.Config.TLSCertFile != "" {
+		chain, err := os.ReadFile(b.Config.TLSCertFile)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b.ca = string(chain)
+	}
 	b.start()
 	t.Cleanup(b.Stop)
 	return b
@@ -48,7 +57,7 @@ func (b *Broker) start() {
 	if b.Broker, err = broker.Start(b.Config); err != nil {
 		b.t.Fatal(err)
 	}
-	if b.Client, err = client.New(client.Settings{URL: b.AdminURL(), Token: b.AdminToken(), Timeout: time.Minute}); err != nil {
+	if b.Client, err = client.New(client.Settings{URL: b.AdminURL(), Token: b.AdminToken(), CACert: b.ca, Timeout: time.Minute}); err != nil {
 		b.t.Fatal(err)
 	}
 }

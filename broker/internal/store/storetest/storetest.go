@@ -1,4 +1,5 @@
-// Package storetest is the conformance suite of the storage contract.
+// Package storetest is the conformance suite of the storage contract, and a store in memory for tests
+// that make more commits than a disk would sync in time.
 package storetest
 
 import (
@@ -19,10 +20,7 @@ type tables map[store.Table]map[string][]byte
 func Run(t *testing.T, open func() store.Store) {
 	random := rand.New(rand.NewPCG(1, 2))
 	sizes := []int{0, 0, 1, 100, 16<<10 - 1, 16 << 10, 300 << 10}
-	want := tables{}
-	for _, table := range store.Tables {
-		want[table] = map[string][]byte{}
-	}
+	want := newTables()
 	s := open()
 	for round := range 60 {
 		compare(t, s, want)

@@ -1,0 +1,65 @@
+package mqtt
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"runtime"
+	"testing"
+
+	"github.com/mochi-mqtt/server/v2/packets"
+)
+
+// Whatever bytes come, the reader gives packets and then the end of input or a reason, and each message that it accepts
+// can be sent on as a packet that reads back the same.
+func FuzzReadPacket(f *testing.F) {
+	for _, seed := range []string{
+		"\x10\x17\x00\x04MQTT\x05\x06\x00\x00\x00\x00\x01c\x00\x00\x01w\x00\x02hi",
+		"\x32\x15\x00\x03a/b\x00\x01\x0b\x26\x00\x01k\x00\x01v\x08\x00\x01rhi\x40\x03\x00\x01\x80\xe0\x01\x04",
+		"\x82\x07\x00\x01\x00\x00\x01t\x01\xa2\x06\x00\x01\x00\x00\x01t\xc0\x00\x62\x02\x00\x01",
+		"\x82\x06\x00\x01\x00\x00\x01t", "\x30\xff\xff\xff\x7f", "\x30\x0c\x00\x08$queue/q\x00x",
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, version := range []byte{0, v311, v5} {
+			r := bufio.NewReader(bytes.NewReader(data))
+			var p packets.Packet
+			err := readPacket(r, version, &p)
+			for ; err == nil; err = readPacket(r, version, &p) {
+				if p.FixedHeader.Type == packets.Publish {
+					passOn(t, &p)
+				}
+			}
+			if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.As(err, new(*reason)) {
+				t.Fatalf("an error without a reason code: %v", err)
+			}
+		}
+	})
+}
+
+func passOn(t *testing.T, p *packets.Packet) {
+	m, err := readMessage(p.TopicName, p.Payload, p.FixedHeader.Qos, p.FixedHeader.Retain, &p.Properties)
+	if err != nil {
+		return
+	}
+	sent, back := packets.Packet{ProtocolVersion: v5}, packets.Packet{}
+	writeMessage(&sent, m, 1)
+	var out bytes.Buffer
+	encode(&out, &sent)
+	if err := readPacket(bufio.NewReader(&out), v5, &back); err != nil || !bytes.Equal(back.Payload, p.Payload) ||
+		len(back.Properties.User) != len(p.Properties.User) || !bytes.Equal(back.Properties.CorrelationData, p.Properties.CorrelationData) {
+		t.Fatalf("%+v was sent on as %+v; error %v", p, back, err)
+	}
+}
+
+func TestAnAnnouncedLengthAllocatesLittle(t *testing.T) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err := readPacket(bufio.NewReader(bytes.NewReader([]byte("\x30\x80\x87\xa7\x0e"))), v5, &packets.Packet{}) // 30 MB
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, io.ErrUnexpectedEOF) || allocated > 1<<20 {
+		t.Errorf("%d bytes were allocated; error %v", allocated, err)
+	}
+}
