@@ -35,9 +35,11 @@ linters:
         model:
           files: ["**/internal/model/**", "!$test"]
           list-mode: lax
-          allow: [github.com/pontoonmq/terraform-provider-pontoon/internal/topic]
+          allow:
+            - github.com/pontoonmq/terraform-provider-pontoon/internal/substitution
+            - github.com/pontoonmq/terraform-provider-pontoon/internal/topic
           deny:
-            - { pkg: github.com/pontoonmq, desc: the model imports only topic }
+            - { pkg: github.com/pontoonmq, desc: the model imports only the two syntaxes }
             - { pkg: os, desc: the model does no I/O }
         store:
           files: ["**/broker/internal/store/**", "!$test"]
@@ -64,6 +66,7 @@ linters:
             - "**/broker/internal/headers/**"
             - "**/broker/internal/jsonbody/**"
             - "**/broker/internal/mqtt/**"
+            - "**/broker/internal/outbound/**"
             - "**/broker/internal/ports/**"
             - "**/broker/internal/rdp/**"
             - "**/broker/internal/rest/**"
@@ -73,7 +76,9 @@ linters:
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/headers
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/jsonbody
+            - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/outbound
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/ports
+            - github.com/pontoonmq/terraform-provider-pontoon/internal/substitution
             - github.com/pontoonmq/terraform-provider-pontoon/internal/model
             - github.com/pontoonmq/terraform-provider-pontoon/internal/topic
           deny:

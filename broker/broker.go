@@ -19,6 +19,7 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/bridge"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/mqtt"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/outbound"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/ports"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/rdp"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/rest"
@@ -82,7 +83,7 @@ func (b *Broker) start() error {
 		Ports: b.ports, Logger: c.Logger,
 		Workers: map[model.Kind]func(*engine.Engine, *model.Object) engine.Worker{
 			model.KindBridge:        bridge.New,
-			model.KindDeliveryPoint: rdp.New,
+			model.KindDeliveryPoint: rdp.Workers(outbound.Guard(c.DenyOutbound)),
 		},
 	})
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"os"
 	"time"
 
@@ -40,6 +41,8 @@ type Config struct {
 	// outlives its connection.
 	SessionMaxSpool int64
 	SessionExpiry   time.Duration
+	// DenyOutbound has address ranges that webhooks may not connect to, beside the link-local ones.
+	DenyOutbound []netip.Prefix
 	// Logger receives the broker's log. The default discards it.
 	Logger *slog.Logger
 }

@@ -47,6 +47,7 @@ func TestARESTResponderAnswersAnMQTTRequester(t *testing.T) {
 	requester.subscribe(inbox, 1)
 	requester.send(&paho.Publish{Topic: "ask", QoS: 1, Properties: &paho.PublishProperties{ResponseTopic: inbox, CorrelationData: []byte{0, 0xff}}})
 	h := hook.Await(1)[0].Header
+	requester.expect("") // the webhook's own answer
 	b.Post("v", h.Get("Solace-Reply-To-Destination"), "answer", "Pontoon-Correlation-Data: "+h.Get("Pontoon-Correlation-Data"))
 	if got := requester.expect("answer").Properties.CorrelationData; string(got) != "\x00\xff" {
 		t.Errorf("the correlation data is %q", got)

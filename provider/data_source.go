@@ -77,6 +77,8 @@ func structAttributes(t reflect.Type) map[string]schema.Attribute {
 		switch doc := field.Tag.Get("doc"); field.Type.Kind() {
 		case reflect.Int, reflect.Int64:
 			attributes[name] = schema.Int64Attribute{Computed: true, MarkdownDescription: doc}
+		case reflect.Float64:
+			attributes[name] = schema.Float64Attribute{Computed: true, MarkdownDescription: doc}
 		case reflect.Map:
 			attributes[name] = schema.MapAttribute{ElementType: types.Int64Type, Computed: true, MarkdownDescription: doc}
 		case reflect.Slice:

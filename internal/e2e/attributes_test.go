@@ -19,6 +19,8 @@ import (
 const everything = `
 variable "webhook" { type = string }
 variable "ca" { type = string }
+variable "cert" { type = string }
+variable "key" { type = string }
 variable "ports" { type = list(number) }
 resource "pontoon_vpn" "shop" {
   name = "shop"
@@ -106,11 +108,12 @@ resource "pontoon_rest_delivery_point" "hook" {
 +   queue          = pontoon_queue.spare["extra"].name
 +   request_target = "/x?y=1"
 +   headers        = { "X-Team" = "a b" }
++   substitution   = true
 + }
   queue_binding { queue = pontoon_queue.orders.name }
 + consumer {
 +   name                  = "second"
-+   url                   = "${var.webhook}/2"
++   url                   = "https://example.invalid/2"
 +   enabled               = false
 +   method                = "PUT"
 +   connections           = 2
@@ -120,6 +123,15 @@ resource "pontoon_rest_delivery_point" "hook" {
 +   rejected_status_codes = [410]
 +   username              = "hook"
 +   password              = "hook-secret"
++   local_address         = "127.0.0.1"
++   auth_header_name      = "X-Key"
++   auth_header_value     = "header-secret"
++   signing_secret        = "whsec_MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIz"
++   ca_cert               = var.ca
++   client_cert           = file(var.cert)
++   client_key            = file(var.key)
++   trusted_common_names  = ["app"]
++   cipher_suites         = ["TLS_AES_128_GCM_SHA256"]
 + }
   consumer {
     name        = "first"
@@ -127,6 +139,15 @@ resource "pontoon_rest_delivery_point" "hook" {
     connections = 1
     retry_delay = "50ms"
   }
++ consumer {
++   name                = "third"
++   url                 = "https://example.invalid/3"
++   enabled             = false
++   oauth_token_url     = "https://example.invalid/token"
++   oauth_client_id     = "id"
++   oauth_client_secret = "oauth-secret"
++   oauth_scopes        = ["write"]
++ }
 }
 `
 
@@ -136,8 +157,10 @@ var (
 )
 
 func everythingVariables(t *testing.T, webhook string) []string {
+	authority := brokertest.NewAuthority(t)
+	cert, key := authority.IssueFiles("broker")
 	return []string{
-		"TF_VAR_webhook=" + webhook, "TF_VAR_ca=" + brokertest.NewAuthority(t).PEM,
+		"TF_VAR_webhook=" + webhook, "TF_VAR_ca=" + authority.PEM, "TF_VAR_cert=" + cert, "TF_VAR_key=" + key,
 		fmt.Sprintf("TF_VAR_ports=[%d, %d]", brokertest.FreePort(t), brokertest.FreePort(t)),
 	}
 }
@@ -163,20 +186,20 @@ func TestEveryAttributeChangesInPlaceUnderABacklog(t *testing.T) {
 	f.Write(full)
 	f.Apply().Has(t, "0 added, 6 changed, 0 destroyed")
 	f.PlanEmpty()
-	changed := map[string]bool{}
+	changed, index := map[string]bool{}, regexp.MustCompile(`\[\d+\]`)
 	for i, o := range b.Listing().Objects {
 		for _, d := range model.Diff(before[i].Spec, o.Spec) {
-			changed[string(o.Kind)+"."+d.Attribute] = true
+			changed[string(o.Kind)+"."+index.ReplaceAllString(d.Attribute, "")] = true
 		}
 		for path := range o.Secrets {
-			changed[string(o.Kind)+"."+path] = true
+			changed[string(o.Kind)+"."+index.ReplaceAllString(path, "")] = true
 		}
 	}
 	var requireChanged func(prefix string, s *model.Schema)
 	requireChanged = func(prefix string, s *model.Schema) {
 		for _, a := range s.Attributes {
 			if a.Block != nil {
-				requireChanged(prefix+model.BlockPath(a.Name, 0), a.Block)
+				requireChanged(prefix+a.Name+".", a.Block)
 			} else if !a.Key && !changed[prefix+a.Name] {
 				t.Errorf("this test does not change %s%s", prefix, a.Name)
 			}

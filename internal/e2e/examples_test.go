@@ -116,3 +116,17 @@ func TestOnlyDevLetsGoOfMessages(t *testing.T) {
 	}
 	b.AwaitMessages("store-prod/shipments", 1)
 }
+
+func TestTheWebhookGuidesExampleRuns(t *testing.T) {
+	t.Parallel()
+	b, hook := brokertest.Start(t), brokertest.NewWebhook(t)
+	f := terraformtest.Copy(t, b, "../../examples/webhook", ".").With("TF_VAR_url="+hook.URL, "TF_VAR_signing_secret=whsec_MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIz")
+	f.Pontoon(0, "apply", "--auto-approve")
+	f.Pontoon(0, "publish", "hooks", "orders/eu/created", `{"id":1}`)
+	if got := hook.Await(1)[0]; got.Target != "/orders/eu" || got.Body != `{"id":1}` || !strings.HasPrefix(got.Header.Get("Webhook-Signature"), "v1,") {
+		t.Errorf("got %+v", got)
+	}
+	b.AwaitMessages("hooks/orders", 0)
+	f.Pontoon(0, "status", "--vpn", "hooks").Has(t, "hooks/app up 1 0")
+	f.PlanEmpty()
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"reflect"
 	"regexp"
 	"slices"
@@ -145,7 +146,8 @@ func TestDrift(t *testing.T) {
 }
 
 func TestExportRoundTrips(t *testing.T) {
-	b, _, _ := startEverything(t, full)
+	b, original, _ := startEverything(t, full)
+	key, _ := os.ReadFile(strings.TrimPrefix(original.Env[slices.IndexFunc(original.Env, func(v string) bool { return strings.HasPrefix(v, "TF_VAR_key=") })], "TF_VAR_key="))
 	const odd = `a\"$${b} %%{c} \\ ` + "`" + ` é`
 	b.Apply(
 		brokertest.Create(model.KindVPN, `{"name": "9 %s"}`, odd),
@@ -153,7 +155,7 @@ func TestExportRoundTrips(t *testing.T) {
 		brokertest.Create(model.KindQueue, `{"vpn": "9 %s", "name": "a_b", "dead_message_queue": "a-b"}`, odd),
 		brokertest.Create(model.KindSubscription, `{"vpn": "9 %s", "queue": "a_b", "topic": "!%[1]s/$$${x}/>"}`, odd),
 		brokertest.Create(model.KindClientUsername, `{"vpn": "shop", "name": "日本", "password": "marker", "password_wo_version": 7}`),
-		edit(b, model.KindDeliveryPoint, "shop/hook", `"X-Team"`, `"for":"${x}","X-Team"`))
+		edit(b, model.KindDeliveryPoint, "shop/hook", `"X-Team"`, `"for":"${now()}","X-Team"`))
 	// A clone on the same host could not have the same ports.
 	b.Apply(brokertest.Update(model.KindVPN, "%s", regexp.MustCompile(`,"\w+_port":\d+`).ReplaceAll(model.EncodeSpec(b.Object(model.KindVPN, "shop").Spec, nil), nil)))
 	before := b.Listing()
@@ -167,7 +169,11 @@ func TestExportRoundTrips(t *testing.T) {
 		f := terraformtest.New(t, b, "")
 		f.WriteFile("versions.tf", hcl)
 		for _, variable := range regexp.MustCompile(`variable "(.*)"`).FindAllStringSubmatch(hcl, -1) {
-			f = f.With("TF_VAR_" + variable[1] + "=again")
+			value := "whsec_YWdhaW4gYW5kIGFnYWluIGFuZCBhZ2Fpbg=="
+			if strings.HasSuffix(variable[1], "client_key") {
+				value = string(key)
+			}
+			f = f.With("TF_VAR_" + variable[1] + "=" + value)
 		}
 		return f
 	}

@@ -118,6 +118,26 @@ resource "pontoon_rest_delivery_point" "a" {
     timeout               = "soon"        # must be a duration
     accepted_status_codes = [302]         # from 200 to 299
   }
+  queue_binding {
+    queue          = "expressions"
+    substitution   = true
+    request_target = "/$${topik(1)}"        # no function topik
+    headers        = { X = "$${topic(1)" }  # not closed
+  }
+  queue_binding {
+    queue          = "forgot"
+    request_target = "/$${topic(1)}" # needs substitution = true
+  }
+  consumer {
+    name             = "auth"
+    url              = "http://example.invalid"
+    local_address    = "eth0"                      # must be an IP address
+    auth_header_name = "X-Key"                     # needs auth_header_value
+    oauth_scopes     = ["a"]                       # needs oauth_token_url
+    signing_secret   = "hunter2"                   # in base64
+    cipher_suites    = ["TLS_AES_128_GCM_SHA256"]  # needs an https url
+    client_key       = "key.pem"                   # must be a PEM private key
+  }
 }
 `
 

@@ -61,4 +61,4 @@ func (b *Bridge) checkRules(r ruleChecker) {
 	}
 }
 
-func (r *Remote) secretOwner() ([]string, string) { return []string{r.VPN, r.Username}, r.Queue }
+func (r *Remote) secretOwner(string) ([]string, string) { return []string{r.VPN, r.Username}, r.Queue }

@@ -55,6 +55,22 @@ func (r ruleChecker) fail(attribute, detail string, others ...string) {
 
 func (r ruleChecker) hasSecret(name string) bool { return r.d.secrets[r.prefix+name].Value != "" }
 
+// needs requires an attribute if a secret is given.
+func (r ruleChecker) needs(secret, attribute, value string) {
+	if r.hasSecret(secret) && value == "" {
+		r.fail(attribute, "is required with "+secret, secret, secret+WriteOnlySuffix)
+	}
+}
+
+// pair requires an attribute and a secret to be set together. A secret that is left out may be one that is kept, and
+// one with a version is write-only, so only an explicit null is known to be missing.
+func (r ruleChecker) pair(attribute, value, secret string, version int) {
+	r.needs(secret, attribute, value)
+	if _, given := r.d.secrets[r.prefix+secret]; value != "" && given && !r.hasSecret(secret) && version == 0 {
+		r.fail(attribute, "needs "+secret, secret, secret+WriteOnlySuffix, secret+VersionSuffix)
+	}
+}
+
 func (d *decoder) fail(path string, err error) {
 	d.faults = append(d.faults, Fault{Code: CodeInvalid, Attribute: path, Detail: err.Error()})
 }
@@ -69,7 +85,7 @@ func (d *decoder) object(prefix string, s *Schema, data json.RawMessage, into re
 	}
 	for i := range s.Attributes {
 		a := &s.Attributes[i]
-		field, path, value := into.Field(a.field), prefix+a.Name, fields[a.Name]
+		field, path, value := into.FieldByIndex(a.field), prefix+a.Name, fields[a.Name]
 		switch {
 		case a.Type == Secret:
 			d.secret(prefix, a, fields, field)

@@ -43,7 +43,7 @@ func Diff(before, after Spec) []Difference {
 			return
 		}
 		walk(spec, func(path string, a *Attribute, holder reflect.Value) {
-			value := holder.Field(a.field)
+			value := holder.FieldByIndex(a.field)
 			if a.Key || a.Default == nil && value.IsZero() || (before == nil || after == nil) && a.isDefault(value) {
 				return
 			}

@@ -45,7 +45,7 @@ type Attribute struct {
 	values   []string           // the only texts allowed, if any
 	check    func(string) error // for a text, or each one in a list
 	min, max int                // for a number, or each one in a list
-	field    int
+	field    []int
 }
 
 // A Schema lists the attributes of a spec or of a nested block.
@@ -59,19 +59,20 @@ type Schema struct {
 // describe binds attributes to the fields of T, by their JSON names. A secret is bound to the field of its version.
 func describe[T any](doc string, attributes ...Attribute) *Schema {
 	s := &Schema{Doc: doc, Attributes: attributes, goType: reflect.TypeFor[T]()}
-	fields := reflect.VisibleFields(s.goType)
+	fields := slices.DeleteFunc(reflect.VisibleFields(s.goType), func(f reflect.StructField) bool { return f.Anonymous })
 	if len(fields) != len(attributes) {
 		panic(fmt.Sprintf("model: %v has %d fields and %d attributes", s.goType, len(fields), len(attributes)))
 	}
 	for i := range attributes {
 		a := &attributes[i]
-		a.field = slices.IndexFunc(fields, func(f reflect.StructField) bool {
+		field := fields[slices.IndexFunc(fields, func(f reflect.StructField) bool {
 			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 			return name == a.fieldName()
-		})
+		})]
+		a.field = field.Index
 		a.Required = a.Required || a.Key || a.Block != nil
 		if a.Type != Secret {
-			a.Type = typeOf(fields[a.field].Type)
+			a.Type = typeOf(field.Type)
 		}
 	}
 	return s
@@ -135,7 +136,7 @@ func (s *Schema) walk(prefix string, holder reflect.Value, visit func(string, *A
 			visit(prefix+a.Name, a, holder)
 			continue
 		}
-		blocks := holder.Field(a.field)
+		blocks := holder.FieldByIndex(a.field)
 		for j := range blocks.Len() {
 			a.Block.walk(prefix+BlockPath(a.Name, j), blocks.Index(j), visit)
 		}

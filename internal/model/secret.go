@@ -36,7 +36,7 @@ type SecretSlot struct {
 
 // A secretHolder is a block with outbound secrets.
 type secretHolder interface {
-	secretOwner() (owner []string, label string)
+	secretOwner(secret string) (owner []string, label string)
 }
 
 // SecretSlots lists the places for secrets in a spec.
@@ -46,10 +46,10 @@ func SecretSlots(spec Spec) []SecretSlot {
 		if a.Type != Secret {
 			return
 		}
-		slot := SecretSlot{Path: path, Version: holder.Field(a.field).Addr().Interface().(*int), owner: []string{a.Name}}
+		slot := SecretSlot{Path: path, Version: holder.FieldByIndex(a.field).Addr().Interface().(*int), owner: []string{a.Name}}
 		if owned, ok := holder.Addr().Interface().(secretHolder); ok {
 			var owner []string
-			owner, slot.label = owned.secretOwner()
+			owner, slot.label = owned.secretOwner(a.Name)
 			slot.owner = append(slot.owner, owner...)
 		}
 		for i := range slots {
@@ -122,7 +122,7 @@ func reread[T any](data json.RawMessage) T {
 }
 
 func checkPassword(text string) error {
-	const limit = 1024
+	const limit = 8192 // room for a JWT
 	if len(text) > limit {
 		return fmt.Errorf("is longer than the limit of %d bytes", limit)
 	}

@@ -85,10 +85,12 @@ type DeliveryPointStatus struct {
 type DeliveryStatus struct {
 	Name string `json:"name" doc:"Name of the queue or consumer."`
 	Health
-	Delivered     int64     `json:"delivered" doc:"Requests that were accepted."`
-	Failed        int64     `json:"failed" doc:"Requests that were not."`
-	LastError     string    `json:"last_error" doc:"The most recent failure, even if it is over."`
-	LastErrorTime time.Time `json:"last_error_time,omitzero" doc:"When that was."`
+	Delivered      int64     `json:"delivered" doc:"Requests that were accepted."`
+	Failed         int64     `json:"failed" doc:"Requests that were not."`
+	RepliesDropped int64     `json:"replies_dropped" doc:"Responses that were to be replies, and were too large or had nowhere to go."`
+	LatencyMillis  float64   `json:"latency_ms" doc:"Moving average of the time that answered requests took, in milliseconds."`
+	LastError      string    `json:"last_error" doc:"The most recent failure, even if it is over."`
+	LastErrorTime  time.Time `json:"last_error_time,omitzero" doc:"When that was."`
 }
 
 // HoldsMessages reports whether deleting an object of the kind can destroy messages.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"crypto/tls"
 	"fmt"
 	"reflect"
 	"slices"
@@ -169,6 +170,7 @@ func (r *resolver) build(t *Transition) *Object {
 	}
 	if t.Kind.Schema().HasSecrets() {
 		r.mergeSecrets(e, o, before)
+		r.checkKeys(e, o)
 	}
 	return o
 }
@@ -209,6 +211,20 @@ func (r *resolver) mergeSecrets(e *Edit, o, before *Object) {
 			o.Secrets[slot.Path], o.SecretValues[slot.Path] = count, value
 		}
 	}
+}
+
+// checkKeys matches each client certificate with its key, which may be one that the change keeps.
+func (r *resolver) checkKeys(e *Edit, o *Object) {
+	walk(o.Spec, func(path string, a *Attribute, holder reflect.Value) {
+		block, secured := holder.Addr().Interface().(interface {
+			KeyPair(key string) (tls.Certificate, error)
+		})
+		if key, pending := o.Secret(path); secured && a.Name == "client_key" && key != "" && !pending {
+			if _, err := block.KeyPair(key); err != nil {
+				r.fail(e, CodeInvalid, path, "is not the key of client_cert")
+			}
+		}
+	})
 }
 
 // after returns an object as the changeset leaves it.

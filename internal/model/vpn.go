@@ -1,11 +1,5 @@
 package model
 
-import (
-	"crypto/x509"
-	"errors"
-	"strings"
-)
-
 // A VPN is a Message VPN: a topic space with its own queues and clients.
 type VPN struct {
 	Name           string `json:"name"`
@@ -43,23 +37,4 @@ func (v *VPN) checkRules(r ruleChecker) {
 	if v.MQTTPort != 0 && v.MQTTPort == v.RESTPort {
 		r.fail("mqtt_port", "must not be the same as rest_port", "rest_port")
 	}
-}
-
-// CertPool returns the certificates of a PEM text, or nil if it has none.
-func CertPool(text string) *x509.CertPool {
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM([]byte(strings.TrimPrefix(text, "\uFEFF"))) {
-		return nil
-	}
-	return pool
-}
-
-func checkCertificates(text string) error {
-	if strings.Contains(text, "PRIVATE KEY") {
-		return errors.New("must not hold a private key, since it is not kept secret")
-	}
-	if CertPool(text) == nil {
-		return errors.New("holds no PEM certificate: it takes the text, as from file(), not the file's name")
-	}
-	return nil
 }

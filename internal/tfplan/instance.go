@@ -65,7 +65,8 @@ func ReadInstance(kind model.Kind, values json.RawMessage, unknown []string) (*I
 		}
 	}
 	return in, slices.DeleteFunc(faults, func(f model.Fault) bool {
-		return slices.Contains(computedNames, f.Attribute) || slices.ContainsFunc(in.Unknown, f.Involves)
+		return slices.Contains(computedNames, f.Attribute) || slices.ContainsFunc(in.Unknown, f.Involves) ||
+			in.Secrets[f.Attribute].Value == UnknownSecret
 	})
 }
 

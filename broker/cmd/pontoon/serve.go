@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"os"
 	"os/signal"
 	"strings"
@@ -21,6 +22,7 @@ import (
 func serveCommand() *cobra.Command {
 	var config broker.Config
 	var sessionSpool string
+	var denied []string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a broker",
@@ -47,6 +49,13 @@ else the file admin.token in the data folder, which is generated when it is miss
 				return fmt.Errorf("--session-max-spool %w", err)
 			}
 			config.SessionMaxSpool = model.Size(sessionSpool).Bytes()
+			for _, text := range denied {
+				prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
+				if err != nil {
+					return fmt.Errorf("--deny-outbound takes ranges such as 10.0.0.0/8, not %q", text)
+				}
+				config.DenyOutbound = append(config.DenyOutbound, prefix)
+			}
 			config.AdminToken = os.Getenv("PONTOON_ADMIN_TOKEN")
 			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 
@@ -74,6 +83,7 @@ else the file admin.token in the data folder, which is generated when it is miss
 	flags.StringVar(&config.TLSKeyFile, "tls-key", "", "PEM `file` of its key")
 	flags.StringVar(&sessionSpool, "session-max-spool", humanize.Bytes(broker.DefaultSessionMaxSpool), "the `size` of what may wait for one MQTT session")
 	flags.DurationVar(&config.SessionExpiry, "session-expiry", broker.DefaultSessionExpiry, "the longest that an MQTT session outlives its connection")
+	flags.StringSliceVar(&denied, "deny-outbound", nil, "address `ranges` that webhooks may not connect to, beside the link-local ones")
 	flags.IntVar(&config.HistoryLimit, "history-limit", broker.DefaultHistoryLimit, "how many changesets the history keeps")
 	return cmd
 }

@@ -13,6 +13,7 @@ const attachDelay = 250 * time.Millisecond
 // A binding is a delivery point's flow from one queue.
 type binding struct {
 	spec     model.QueueBinding
+	route    *route
 	flow     *engine.Flow // nil while detached
 	retryAt  time.Time
 	inFlight int

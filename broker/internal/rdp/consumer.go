@@ -1,47 +1,74 @@
 package rdp
 
 import (
-	"errors"
-	"fmt"
-	"net"
+	"crypto/tls"
 	"net/http"
-	"net/netip"
 	"reflect"
-	"syscall"
 	"time"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/outbound"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
 // A consumer is one version of a REST consumer, with its connections.
 type consumer struct {
 	spec        model.RESTConsumer
-	password    string
-	pending     bool          // it waits for a secret
-	connections []*connection // none while it is disabled or waiting
+	secrets     secrets
+	tokens      *tokenCache   // nil without OAuth
+	unusable    error         // why it cannot send, though it may be enabled
+	connections []*connection // none while it is disabled or unusable
 	next        int
 	retired     bool
 	record      *record // outlives the version
 }
 
-func newConsumer(o *model.Object, index int) *consumer {
+func newConsumer(o *model.Object, index int, guard outbound.Guard) *consumer {
 	c := &consumer{spec: o.Spec.(*model.DeliveryPoint).Consumers[index], record: &record{}}
-	c.password, c.pending = o.Secret(model.BlockPath("consumer", index) + "password")
-	if c.spec.Enabled && !c.pending {
-		for range c.spec.Connections {
-			c.connections = append(c.connections, newConnection(c))
-		}
+	if c.secrets, c.unusable = readSecrets(o, index); c.unusable != nil || !c.spec.Enabled {
+		return c
+	}
+	var config *tls.Config
+	if config, c.unusable = outbound.TLSConfig(c.spec.TLS, c.secrets.clientKey); c.unusable != nil {
+		return c
+	}
+	for range c.spec.Connections {
+		c.connections = append(c.connections, &connection{consumer: c, transport: c.newTransport(guard, config)})
+	}
+	if c.spec.OAuthTokenURL != "" {
+		// The token endpoint is another server, so the consumer's trusted names and cipher suites are not about it.
+		c.tokens = newTokenCache(c, c.newTransport(guard, &tls.Config{RootCAs: config.RootCAs, Certificates: config.Certificates, MinVersion: tls.VersionTLS12}))
 	}
 	return c
 }
 
+func (c *consumer) newTransport(guard outbound.Guard, config *tls.Config) *http.Transport {
+	return &http.Transport{
+		DialContext:            guard.Dialer(c.spec.LocalAddress, c.spec.Timeout.Value()).DialContext,
+		TLSClientConfig:        config,
+		TLSHandshakeTimeout:    c.spec.Timeout.Value(),
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: 64 << 10,
+		DisableCompression:     true,
+	}
+}
+
 // succeededBy returns the consumer to go on with: this one if next is the same, or else next.
 func (c *consumer) succeededBy(next *consumer) *consumer {
-	if reflect.DeepEqual(c.spec, next.spec) && c.password == next.password && c.pending == next.pending {
+	if reflect.DeepEqual(c.spec, next.spec) && c.secrets == next.secrets && c.unusable == nil && next.unusable == nil {
 		return c
 	}
 	next.record = c.record
 	return next
+}
+
+// pause rests every connection, since Retry-After speaks for the whole server.
+func (c *consumer) pause(d time.Duration) {
+	until := time.Now().Add(d)
+	for _, conn := range c.connections {
+		if conn.restUntil.Before(until) {
+			conn.restUntil = until
+		}
+	}
 }
 
 func (c *consumer) claim(now time.Time) *connection {
@@ -72,17 +99,6 @@ type connection struct {
 	restUntil time.Time
 }
 
-func newConnection(c *consumer) *connection {
-	dialer := &net.Dialer{Timeout: c.spec.Timeout.Value(), Control: checkAddress}
-	return &connection{consumer: c, transport: &http.Transport{
-		DialContext:            dialer.DialContext,
-		TLSHandshakeTimeout:    c.spec.Timeout.Value(),
-		IdleConnTimeout:        90 * time.Second,
-		MaxResponseHeaderBytes: 64 << 10,
-		DisableCompression:     true,
-	}}
-}
-
 // free reports whether the connection can take a request, and ends its rest if that is over.
 func (c *connection) free(now time.Time) bool {
 	if !c.restUntil.After(now) {
@@ -93,25 +109,10 @@ func (c *connection) free(now time.Time) bool {
 
 func (c *connection) release(rest time.Duration) {
 	c.busy = false
-	if rest > 0 {
-		c.restUntil = time.Now().Add(rest)
+	if until := time.Now().Add(rest); rest > 0 && c.restUntil.Before(until) {
+		c.restUntil = until
 	}
 	if c.consumer.retired {
 		c.transport.CloseIdleConnections()
 	}
-}
-
-var errLinkLocal = errors.New("link-local addresses are refused")
-
-// checkAddress keeps webhooks away from cloud metadata services. It judges the address being dialled, so no DNS name
-// can hide one.
-func checkAddress(_, address string, _ syscall.RawConn) error {
-	target, err := netip.ParseAddrPort(address)
-	if err != nil {
-		return fmt.Errorf("check the address: %w", err)
-	}
-	if ip := target.Addr().Unmap(); ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast() {
-		return errLinkLocal
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/outbound"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
@@ -19,6 +20,7 @@ const drainTime = 5 * time.Second
 
 type point struct {
 	client  *engine.Client
+	guard   outbound.Guard
 	wake    chan struct{}
 	results chan *attempt
 
@@ -36,9 +38,11 @@ type point struct {
 	consumers []*consumer
 }
 
-// New returns the worker of a delivery point.
-func New(e *engine.Engine, o *model.Object) engine.Worker {
-	return &point{client: e.Trusted(o.VPN()), latest: o, wake: make(chan struct{}, 1), results: make(chan *attempt)}
+// Workers returns the function that makes the worker of a delivery point.
+func Workers(guard outbound.Guard) func(*engine.Engine, *model.Object) engine.Worker {
+	return func(e *engine.Engine, o *model.Object) engine.Worker {
+		return &point{client: e.Trusted(o.VPN()), guard: guard, latest: o, wake: make(chan struct{}, 1), results: make(chan *attempt)}
+	}
 }
 
 func (p *point) Update(o *model.Object) {
@@ -98,7 +102,7 @@ func (p *point) configure(o *model.Object) {
 	var consumers []*consumer
 	if spec.Enabled {
 		for i, wanted := range spec.Consumers {
-			c := newConsumer(o, i)
+			c := newConsumer(o, i, p.guard)
 			if i := slices.IndexFunc(p.consumers, func(c *consumer) bool { return c.spec.Name == wanted.Name }); i >= 0 {
 				c = p.consumers[i].succeededBy(c)
 			}
@@ -131,7 +135,11 @@ func (p *point) configure(o *model.Object) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, b := range bindings {
-		b.spec, b.retryAt = spec.Bindings[i], time.Time{}
+		b.spec, b.route, b.retryAt = spec.Bindings[i], newRoute(spec.Bindings[i]), time.Time{}
+	}
+	for _, c := range consumers {
+		// How an earlier version fared says nothing of this one.
+		c.record.failing = c.record.failing && slices.Contains(p.consumers, c)
 	}
 	p.applied, p.bindings, p.consumers = o, bindings, consumers
 }
@@ -173,7 +181,7 @@ func (p *point) dispatch(ctx, requests context.Context) {
 			b.flow.Release(d.ID)
 			return
 		}
-		a := &attempt{binding: b, flow: b.flow, target: b.spec, delivery: d, connection: p.claimConnection(now)}
+		a := &attempt{binding: b, flow: b.flow, route: b.route, replies: p.client, delivery: d, connection: p.claimConnection(now)}
 		b.inFlight++
 		p.inFlight++
 		go func() {
@@ -233,16 +241,21 @@ func (p *point) claimConnection(now time.Time) *connection {
 
 func (p *point) finish(a *attempt) {
 	a.settle()
+	c := a.connection.consumer
 	a.connection.release(a.rest)
+	if a.retryAfter > 0 && a.rest > 0 {
+		c.pause(a.retryAfter)
+	}
 	a.binding.inFlight--
 	p.inFlight--
 	p.closeRetired()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	a.binding.record.count(a.err)
-	a.connection.consumer.record.count(a.err)
-	a.connection.consumer.record.failing = a.err != nil && a.rest > 0
+	a.binding.record.count(a)
+	if c.record.count(a); !c.retired {
+		c.record.failing = a.rest > 0
+	}
 }
 
 // nextDue is when a resting connection or a detached binding next needs attention.

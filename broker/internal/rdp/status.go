@@ -5,28 +5,38 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
 // A record is what has happened to a binding or a consumer. It is guarded by point.mu.
 type record struct {
-	delivered, failed int64
-	lastError         string
-	lastErrorTime     time.Time
+	delivered, failed        int64
+	answered, repliesDropped int64
+	latency                  time.Duration
+	lastError                string
+	lastErrorTime            time.Time
 	// failing tells that a binding cannot attach, or that a consumer's last request failed.
 	failing bool
 }
 
 func (r *record) note(err error) { r.lastError, r.lastErrorTime = err.Error(), time.Now().UTC() }
 
-func (r *record) count(err error) {
-	if err == nil {
+func (r *record) count(a *attempt) {
+	if a.verdict == accepted {
 		r.delivered++
-		return
+	} else {
+		r.failed++
 	}
-	r.failed++
-	r.note(err)
+	if a.err != nil {
+		if r.note(a.err); a.verdict == accepted {
+			r.repliesDropped++
+		}
+	}
+	if a.latency > 0 {
+		const smoothing = 8
+		r.latency += (a.latency - r.latency) / time.Duration(min(r.answered+1, smoothing))
+		r.answered++
+	}
 }
 
 func (r *record) setError(err error) {
@@ -38,7 +48,8 @@ func (r *record) setError(err error) {
 func (r *record) status(name string) model.DeliveryStatus {
 	s := model.DeliveryStatus{
 		Name: name, Health: model.Health{State: model.Up},
-		Delivered: r.delivered, Failed: r.failed, LastError: r.lastError, LastErrorTime: r.lastErrorTime,
+		Delivered: r.delivered, Failed: r.failed, RepliesDropped: r.repliesDropped, LatencyMillis: float64(r.latency.Microseconds()) / 1000,
+		LastError: r.lastError, LastErrorTime: r.lastErrorTime,
 	}
 	if r.failing {
 		s.Health = down(r.lastError)
@@ -62,8 +73,8 @@ func (p *point) Status() model.Status {
 	var enabled []model.DeliveryStatus
 	for _, c := range p.consumers {
 		status := c.record.status(c.spec.Name)
-		if c.pending {
-			status.Health = down(engine.ErrSecretPending.Error())
+		if c.unusable != nil {
+			status.Health = down(c.unusable.Error())
 		}
 		if c.spec.Enabled {
 			enabled = append(enabled, status)
