@@ -122,7 +122,22 @@ func TestAStoredSessionGetsNothingThatItsOwnerMayNoLongerHave(t *testing.T) {
 	b.Apply(changed(spec(model.KindClientProfile, "v/p", `"subscribe_topics": ["public"]`)))
 	b.Publish("v", "/secret", "after")
 	b.Publish("v", "/public", "fine")
-	connect5(t, b, "c", as("u@v"), persistent).expect("fine")
+	c = connect5(t, b, "c", as("u@v"), persistent)
+	c.expect("fine")
+	c.leave(b)
+
+	b.Publish("v", "/public", "stored")
+	b.Apply(changed(spec(model.KindClientProfile, "v/p", `"allow_guaranteed_receive": false`)))
+	c = connect5(t, b, "c", as("u@v"), persistent)
+	brokertest.Eventually(t, "the session is empty", func() bool { return vpnStatus(b, "v").SessionMessages == 0 })
+	b.Publish("v", "/public", "direct")
+	c.expect("direct")
+	c.leave(b)
+
+	b.Apply(remove(model.KindClientUsername, "v/u"))
+	if connect5(t, b, "c", persistent).connack.SessionPresent {
+		t.Error("the session of a deleted username went to another")
+	}
 }
 
 func TestNoClientReadsAnothersReplies(t *testing.T) {

@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"bytes"
 	"crypto/tls"
 	"io"
 	"strings"
@@ -270,6 +271,12 @@ func TestWillsKeepAliveAndTakeover(t *testing.T) {
 	watcher.expect("taken over")
 	_ = connect5(t, b, "c", persistent, will("delayed", 1)).conn.Close()
 	watcher.expect("delayed")
+	deleted := connect5(t, b, "c", persistent, will("deleted", 3600))
+	if _, err := b.Client.DeleteSession(t.Context(), "v", "c"); err != nil {
+		t.Fatal(err)
+	}
+	deleted.expectKick(0x98)
+	watcher.expect("deleted")
 
 	silent := connectWire(t, b, "silent", will("timed out", 0), func(c *paho.Connect) { c.KeepAlive = 1 })
 	if d := exchange[*packets.Disconnect](silent); d.ReasonCode != 0x8D {
@@ -395,4 +402,70 @@ func TestBadPacketsGetTheProtocolsErrorAndLeaveTheBrokerServing(t *testing.T) {
 		}
 	}
 	connect5(t, b, "c").publish("t", 1, "")
+}
+
+func TestTextThatClientsMayChokeOnIsEscaped(t *testing.T) {
+	b := start(t)
+	c := connect5(t, b, "c")
+	c.subscribe("#", 1)
+	b.Post("v", "/a%09b/%C2%85/%EF%BF%BF/%C3%A9", "x", "Solace-User-Property-note: 1%0A2%FF")
+	if m := c.expect("x"); m.Topic != "a%09b/%C2%85/%EF%BF%BF/é" || m.Properties.User.Get("note") != "1%0A2%FF" {
+		t.Errorf("got %v", m)
+	}
+}
+
+func TestWhatAClientSentBeforeClosingIsRouted(t *testing.T) {
+	b := start(t, queue("v/q"), subscribe("v/q", "t"), queue("v/wills"))
+	w := connectWire(t, b, "c", func(c *paho.Connect) { c.WillMessage = &paho.WillMessage{Topic: "$queue/wills"} })
+	var all bytes.Buffer
+	for i := range 1000 {
+		// The answers to these make the broker's writes fail while most of its input is unread.
+		_, _ = (&packets.Pingreq{}).WriteTo(&all)
+		if i < 5 {
+			_, _ = (&packets.Unsubscribe{PacketID: 1, Topics: []string{"x"}, Properties: &packets.Properties{}}).WriteTo(&all)
+		}
+		_, _ = (&packets.Publish{Topic: "t", Properties: &packets.Properties{}}).WriteTo(&all)
+	}
+	_, _ = (&packets.Disconnect{}).WriteTo(&all)
+	_, _ = all.WriteTo(w)
+	_ = w.Close()
+	brokertest.Eventually(t, "the client has left", func() bool { return vpnStatus(b, "v").Connections == 0 })
+	if routed, wills := b.Queue("v/q").Messages, b.Queue("v/wills").Messages; routed != 1000 || wills != 0 {
+		t.Errorf("%d were routed, and %d wills", routed, wills)
+	}
+}
+
+func TestAClientWithAFullWindowHoldsNothingBack(t *testing.T) {
+	b := start(t, queue("v/a"), queue("v/b", `"access_type": "non-exclusive"`))
+	busy, idle := connectWire(t, b, "busy", func(c *paho.Connect) { c.Properties.ReceiveMaximum = new(uint16(1)) }), connect5(t, b, "idle")
+	busy.subscribe("$queue/a", 1)
+	busy.subscribe("$queue/b", 1)
+	idle.subscribe("$queue/b", 1)
+	b.Publish("v", "/QUEUE/a", "held", "next")
+	held := exchange[*packets.Publish](busy)
+	b.Publish("v", "/QUEUE/b", "0", "1", "2")
+	idle.expect("0", "1", "2")
+	if next := exchange[*packets.Publish](busy, puback(held, 0, "")); string(next.Payload) != "next" {
+		t.Errorf("got %v", next)
+	}
+}
+
+func TestARetainedMessageNeverOvertakesALiveOne(t *testing.T) {
+	b := start(t)
+	sender := connect5(t, b, "sender")
+	retain := func(topic, body string) {
+		sender.send(&paho.Publish{Topic: topic, Payload: []byte(body), QoS: 1, Retain: true})
+	}
+	retain("r/a", "a")
+	retain("r/b", "b1")
+	w := connectWire(t, b, "c", func(c *paho.Connect) { c.Properties.ReceiveMaximum = new(uint16(1)) })
+	w.subscribe("r/#", 1)
+	last := exchange[*packets.Publish](w)
+	retain("r/b", "b2")
+	retain("r/b", "b3")
+	for _, want := range []string{"b2", "b3"} {
+		if last = exchange[*packets.Publish](w, puback(last, 0, "")); string(last.Payload) != want {
+			t.Fatalf("got %s, want %s", last.Payload, want)
+		}
+	}
 }

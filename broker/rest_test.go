@@ -48,6 +48,7 @@ func TestRESTAnswers(t *testing.T) {
 		{"narrow@v:p", "/z", "", 503, "No Subscription Match", 0},
 		{"direct@v:p", "/a/b", "", 403, "Guaranteed Messaging Not Allowed", 0},
 		{"direct@v:p", "/a/b", "Solace-Delivery-Mode: DIRECT", 200, "", 1},
+		{"v", "/$SYS/client/reply-to", "", 403, "Publish ACL Denied", 0},
 		{"v", "/QUEUE/absent", "", 400, "Queue Not Found", 0},
 		{"v", "/QUEUE/full", "", 503, "Spool Over Quota", 0},
 		{"v", "/QUEUE/off", "", 503, "Queue Shutdown", 0},

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -62,14 +63,35 @@ func Under(name, root string) bool {
 	return ok && (rest == "" || rest[0] == '/')
 }
 
-var illegalInMQTT = strings.NewReplacer("+", "%2B", "#", "%23")
+// EscapeForMQTT percent-encodes the characters in more, and all that a client may take a packet to be malformed for:
+// invalid UTF-8, control characters and non-characters.
+func EscapeForMQTT(text, more string) string {
+	var out strings.Builder
+	clean := 0 // text[clean:i] needs nothing done
+	for i, size := 0, 0; i < len(text); i += size {
+		var r rune
+		r, size = utf8.DecodeRuneInString(text[i:])
+		if unicode.IsControl(r) || strings.ContainsRune(more, r) ||
+			r >= utf8.RuneSelf && (size == 1 || unicode.Is(unicode.Noncharacter_Code_Point, r)) {
+			out.WriteString(text[clean:i])
+			for _, b := range []byte(text[i : i+size]) {
+				fmt.Fprintf(&out, "%%%02X", b)
+			}
+			clean = i + size
+		}
+	}
+	if clean == 0 {
+		return text
+	}
+	return out.String() + text[clean:]
+}
 
 // ToMQTT returns a topic as MQTT can carry it.
 func ToMQTT(name string) string {
 	if Private(name) {
 		name = privateInMQTT + name[len(private):]
 	}
-	return illegalInMQTT.Replace(name)
+	return EscapeForMQTT(name, "+#")
 }
 
 // FromMQTT returns the topic that an MQTT client means by a topic name.

@@ -23,6 +23,11 @@ func newProfile(spec *model.ClientProfile) *profile {
 	return &profile{spec, newPermission(spec.PublishTopics), newPermission(spec.SubscribeTopics)}
 }
 
+// mayPublish keeps the topics under $SYS for the broker, whatever the profile says.
+func (p *profile) mayPublish(name string) bool {
+	return !strings.HasPrefix(name, "$SYS/") && p.publish.allows(name)
+}
+
 // A permission lists the topics that are allowed. If it is nil, all are.
 type permission []topic.Filter
 
@@ -172,7 +177,7 @@ func (c *Client) MayPublish(name string) bool {
 	c.engine.mu.RLock()
 	defer c.engine.mu.RUnlock()
 	_, p, err := c.authorise()
-	return err == nil && p.publish.allows(name)
+	return err == nil && p.mayPublish(name)
 }
 
 // authorise checks that the client's login still holds. The caller holds Engine.mu or is the commit loop.

@@ -70,7 +70,7 @@ func (c *Client) sendDirect(ctx context.Context, p Publication) (result Result, 
 	defer c.engine.mu.RUnlock()
 	v, profile, err := c.authorise()
 	var scratch [4]string
-	if err != nil || !profile.publish.allows(m.Topic) || len(v.router.Route(scratch[:], m.Topic)) > 0 {
+	if err != nil || !profile.mayPublish(m.Topic) || len(v.router.Route(scratch[:], m.Topic)) > 0 {
 		return Result{}, false
 	}
 	a := v.audience(m, p.From)
@@ -149,7 +149,7 @@ func (op *publishOperation) stage(e *Engine) error {
 func (op *publishOperation) route(e *Engine, v *vpn, p *profile, m *model.Message) error {
 	guaranteed := m.Mode != model.Direct
 	switch {
-	case !p.publish.allows(m.Topic):
+	case !p.mayPublish(m.Topic):
 		return ErrPublishDenied
 	case guaranteed && !p.AllowGuaranteedSend:
 		return ErrGuaranteedDenied

@@ -20,13 +20,15 @@ const (
 
 // A retainedSet indexes a VPN's retained messages, which are themselves only in the store.
 type retainedSet struct {
-	topics map[string]retainedMessage
-	bytes  int
+	topics  map[string]retainedMessage
+	bytes   int
+	changes uint64 // counts the messages that have been retained
 }
 
 type retainedMessage struct {
 	size    int
 	expires int64
+	change  uint64
 }
 
 // retains reports whether a message changes its topic's retained one. Private topics have none.
@@ -66,8 +68,9 @@ func (e *Engine) indexRetained(v *vpn, m *model.Message) {
 	if v.retained.topics == nil {
 		v.retained.topics = map[string]retainedMessage{}
 	}
+	v.retained.changes++
 	// The topic may share its memory with the payload.
-	v.retained.topics[strings.Clone(m.Topic)] = retainedMessage{m.Size(), m.Expires}
+	v.retained.topics[strings.Clone(m.Topic)] = retainedMessage{m.Size(), m.Expires, v.retained.changes}
 	v.retained.bytes += m.Size()
 	if m.Expires != 0 {
 		e.expectExpiry(time.UnixMilli(m.Expires))
@@ -108,15 +111,36 @@ func (e *Engine) expireRetained(v *vpn, now time.Time) {
 	}
 }
 
-// Retained returns a topic's retained message as it is now, or nil if there is none that the session may have.
-func (a *Attachment) Retained(name string) (*model.Message, error) {
-	m, err := store.ReadRetained(a.session.engine.store, a.connection.client.vpn, name)
+// A Replay fetches the retained messages of a new subscription, when its client is ready for them. One that has been
+// replaced since is left out: its successor came to the subscription live.
+type Replay struct {
+	session *Session
+	filter  topic.Filter
+	change  uint64
+}
+
+// Topics returns the topics that have a retained message, sorted.
+func (r *Replay) Topics() []string {
+	r.session.engine.mu.RLock()
+	defer r.session.engine.mu.RUnlock()
+	return r.session.vpn.retained.matching(r.filter)
+}
+
+// Message returns a topic's retained message, or nil if there is none to send.
+func (r *Replay) Message(name string) (*model.Message, error) {
+	s := r.session
+	s.engine.mu.RLock()
+	vpn := s.vpn.spec.Name
+	s.engine.mu.RUnlock()
+	m, err := store.ReadRetained(s.engine.store, vpn, name)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	if allowed, _ := a.Screen(m); !allowed || m.Expires != 0 && m.Expires <= time.Now().UnixMilli() {
+	s.engine.mu.RLock()
+	defer s.engine.mu.RUnlock()
+	if now, ok := s.vpn.retained.topics[name]; !ok || now.change > r.change || !s.mayHave(name) || m.Expires != 0 && m.Expires <= time.Now().UnixMilli() {
 		return nil, nil
 	}
 	return m, nil

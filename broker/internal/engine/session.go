@@ -36,6 +36,7 @@ type Session struct {
 	attachment    *Attachment // nil while it is not connected
 	disconnected  time.Time
 	ended         bool
+	fate          chan bool // of the last attachment, until it is known
 }
 
 // SessionOptions say which session a connection wants.
@@ -56,6 +57,9 @@ type Attachment struct {
 	// Expiry is what the broker granted.
 	Expiry time.Duration
 
+	// Fate delivers, once, what became of the session after this attachment: true if it ended, false if it was resumed.
+	Fate <-chan bool
+
 	session    *Session
 	connection *Connection
 	mailbox    mailbox
@@ -70,7 +74,7 @@ func (c *Connection) Attach(options SessionOptions) (*Attachment, error) {
 			return context.Cause(c.ctx)
 		}
 		s := v.sessions[options.ClientID]
-		if s != nil && s.expired(time.Now()) {
+		if s != nil && (s.expired(time.Now()) || s.owner != "" && v.users[s.owner] == nil) {
 			s.end()
 			s = nil
 		}
@@ -88,6 +92,9 @@ func (c *Connection) Attach(options SessionOptions) (*Attachment, error) {
 			e.lastQueue++
 			s = e.newSession(v, store.SessionRecord{ClientID: options.ClientID, Username: c.client.username, Inbox: e.newInboxTopic(), Queue: e.lastQueue})
 		}
+		s.decide(false)
+		s.fate = make(chan bool, 1)
+		a.Fate = s.fate
 		a.session, s.attachment, s.disconnected, s.expiry = s, a, time.Time{}, a.Expiry
 		s.save()
 		return nil
@@ -178,10 +185,18 @@ func (s *Session) end() {
 	s.vpn.discards.AddMany("session_ended", s.queue.count()+len(s.queue.staged))
 	s.queue.destroy()
 	s.attachment, s.ended = nil, true
+	s.decide(true)
 	delete(s.vpn.sessions, s.id)
 	delete(s.engine.unsaved, s)
 	if s.stored {
 		s.engine.spool.writes.DeleteSession(s.vpn.spec.Name, s.id)
+	}
+}
+
+func (s *Session) decide(ended bool) {
+	if s.fate != nil {
+		s.fate <- ended
+		s.fate = nil
 	}
 }
 

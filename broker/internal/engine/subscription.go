@@ -31,19 +31,19 @@ type Grant struct {
 	// Guaranteed is false if that was not asked for, or the profile does not allow it.
 	Guaranteed bool
 	Existed    bool
-	// Retained has the topics of the retained messages that it matches.
-	Retained []string
+	// Replay is for fetching the retained messages that it starts with. It is nil for a kind that has none.
+	Replay *Replay
 }
 
 // Subscribe adds subscriptions, or replaces those with the same filters, and returns when they are live and on disk.
 func (a *Attachment) Subscribe(wanted []Subscription) ([]Grant, error) {
 	s, grants := a.session, make([]Grant, len(wanted))
-	filters := make([]*topic.Filter, len(wanted))
-	err := a.edit(func() {
+	return grants, a.edit(func() {
 		for i, w := range wanted {
 			w.Guaranteed = w.Guaranteed && s.profile.AllowGuaranteedReceive
 			sub, err := s.parse(w)
 			_, existed := s.subscriptions[w.Filter]
+			var replay *Replay
 			switch {
 			case err != nil:
 			case !sub.permitted(s.profile):
@@ -52,20 +52,12 @@ func (a *Attachment) Subscribe(wanted []Subscription) ([]Grant, error) {
 				err = fmt.Errorf("%w: the session has %d subscriptions", ErrLimit, maxSubscriptions)
 			default:
 				if s.subscribe(sub); sub.Queue == "" && sub.filter.Share == "" {
-					filters[i] = &sub.filter
+					replay = &Replay{s, sub.filter, s.vpn.retained.changes}
 				}
 			}
-			grants[i] = Grant{Err: err, Guaranteed: w.Guaranteed, Existed: existed}
+			grants[i] = Grant{Err: err, Guaranteed: w.Guaranteed, Existed: existed, Replay: replay}
 		}
 	})
-	s.engine.mu.RLock()
-	defer s.engine.mu.RUnlock()
-	for i, f := range filters {
-		if f != nil {
-			grants[i].Retained = s.vpn.retained.matching(*f)
-		}
-	}
-	return grants, err
 }
 
 // Unsubscribe removes subscriptions, and reports of each whether it existed.
@@ -117,7 +109,7 @@ func (a *Attachment) Screen(m *model.Message) (allowed, retain bool) {
 			retain = retain || sub.KeepRetain && sub.Queue == "" && sub.filter.Matches(m.Topic)
 		}
 	}
-	return s.mayHave(m.Topic), retain
+	return s.profile != nil && s.profile.AllowGuaranteedReceive && s.mayHave(m.Topic), retain
 }
 
 func (s *Session) parse(stored Subscription) (*subscription, error) {

@@ -157,5 +157,5 @@ func Destination(path string) (string, error) {
 	if err := topic.Check(name); err != nil {
 		return "", fmt.Errorf("the topic %w", err)
 	}
-	return name, nil
+	return strings.Clone(name), nil // or it would keep the whole request line in memory
 }

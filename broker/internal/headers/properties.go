@@ -40,7 +40,7 @@ func readProperties(h http.Header, spell func(string) string) ([]model.Property,
 
 func readProperty(name, value string) (p model.Property, err error) {
 	if match := typeSuffix.FindStringSubmatch(value); match != nil {
-		value, p.Type = strings.TrimSuffix(value, match[0]), strings.ToLower(match[1])
+		value, p.Type = strings.Clone(strings.TrimSuffix(value, match[0])), strings.Clone(strings.ToLower(match[1]))
 	}
 	if p.Name, err = url.PathUnescape(name); err == nil {
 		p.Value, err = url.PathUnescape(value)

@@ -205,7 +205,7 @@ func (c *conn) leave() {
 		// This takes its turn on the commit loop, and so comes after all that the client published.
 		c.session.Close(c.expiry)
 		if c.will != nil {
-			c.server.bequeath(c.key, c.will, c.expiry)
+			c.server.bequeath(c.will, c.session.Fate)
 		}
 	}
 	if c.connection != nil {

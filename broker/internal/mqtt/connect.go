@@ -58,7 +58,6 @@ func (c *conn) connect() error {
 	if c.session, err = c.connection.Attach(options); err != nil {
 		return err
 	}
-	c.server.endDelay(c.key, !c.session.Resumed)
 	c.expiry, c.keepAlive = c.session.Expiry, time.Duration(p.Connect.Keepalive)*1500*time.Millisecond
 	if c.out, err = newOutbound(c, &p.Properties, options.Wake); err != nil {
 		return err

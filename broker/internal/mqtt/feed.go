@@ -35,6 +35,9 @@ type unacked struct {
 }
 
 func (o *outbound) flowOptions() engine.FlowOptions {
+	if o.throttled {
+		return engine.FlowOptions{Wake: o.wake}
+	}
 	return engine.FlowOptions{Window: o.window, Wake: o.wake}
 }
 
@@ -53,7 +56,7 @@ func (o *outbound) consume(queue string) (err error) {
 	f := o.feedOf(queue)
 	if f != nil && f.flow != nil {
 		f.stopped = false
-		f.flow.SetWindow(o.window)
+		f.flow.SetWindow(o.flowOptions().Window)
 		return nil
 	}
 	if f == nil && len(o.feeds) > maxQueues {
@@ -130,9 +133,21 @@ func (o *outbound) ready(f *feed, now time.Time) bool {
 		}
 	} else if !f.restUntil.IsZero() {
 		f.restUntil = time.Time{}
-		f.flow.SetWindow(o.window)
+		f.flow.SetWindow(o.flowOptions().Window)
 	}
 	return f.flow != nil
+}
+
+// throttle keeps queues from setting messages aside for a client whose window is full, which others could take.
+func (o *outbound) throttle() {
+	if full := len(o.unacked) >= o.window; full != o.throttled {
+		o.throttled = full
+		for _, f := range o.feeds {
+			if f.flow != nil && !f.stopped && f.restUntil.IsZero() {
+				f.flow.SetWindow(o.flowOptions().Window)
+			}
+		}
+	}
 }
 
 // rest leaves a feed alone for a while, and its messages to the queue's other consumers.

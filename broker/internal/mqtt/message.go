@@ -49,9 +49,6 @@ func readMessage(name string, payload []byte, qos byte, retain bool, p *packets.
 	if m.Topic, err = readTopic(name); err != nil {
 		return nil, fault(codeBadTopic, "the topic %v", err)
 	}
-	if strings.HasPrefix(m.Topic, "$SYS/") {
-		return nil, fault(codeNotAuthorized, "topics under $SYS are the broker's own")
-	}
 	if p.ResponseTopic != "" {
 		if m.ReplyTo, err = readTopic(p.ResponseTopic); err != nil {
 			return nil, fault(codeBadTopic, "the response topic %v", err)
@@ -96,7 +93,11 @@ func inSeconds(d time.Duration) uint32 {
 
 // legal makes text fit for an MQTT string, which a header from HTTP may not be.
 func legal(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+	text = topic.EscapeForMQTT(text, "")
+	if len(text) > math.MaxUint16 {
+		return strings.ToValidUTF8(text[:math.MaxUint16], "")
+	}
+	return text
 }
 
 // writeMessage fills in a PUBLISH. A delivery count above 1 is shown.

@@ -20,10 +20,11 @@ import (
 const (
 	// window311 is how many messages a 3.1.1 client may hold unacknowledged, since it cannot say.
 	window311 = 1024
+	drainTime = 10 * time.Second
 	// flushBytes is how much is gathered before it is written.
 	flushBytes = 64 << 10
-	// maxPending limits the retained messages that a client may have asked for and not yet been sent.
-	maxPending = 200000
+	// maxPending limits the subscriptions whose retained messages a client has not yet been sent.
+	maxPending = 20000
 )
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -37,9 +38,9 @@ type reply struct {
 	weight int64
 }
 
-// A pending is what a subscription is sent at its start: a topic's retained message, or a message of the broker's own.
+// A pending is what a subscription is sent at its start: its retained messages, or a message of the broker's own.
 type pending struct {
-	retained   string
+	replay     *engine.Replay
 	guaranteed bool
 	message    *model.Message
 }
@@ -58,17 +59,20 @@ type outbound struct {
 	direct  []engine.Direct
 	sending []reply
 	turn    int
+	// replaying has the topics that are left of pending[0]. It is nil until that has been started.
+	replaying []string
 
 	// The commit loop adds replies, so their lock is never held for long.
 	repliesMu sync.Mutex
 	replies   []reply
 
-	mu      sync.Mutex
-	feeds   []*feed
-	held    bool // a SUBACK is being prepared
-	pending []pending
-	unacked map[uint16]unacked
-	lastID  uint16
+	mu        sync.Mutex
+	feeds     []*feed
+	held      bool // a SUBACK is being prepared
+	pending   []pending
+	unacked   map[uint16]unacked
+	lastID    uint16
+	throttled bool // the window is full, and the flows have been told
 }
 
 func newOutbound(c *conn, asked *packets.Properties, wake chan struct{}) (*outbound, error) {
@@ -113,7 +117,7 @@ func (o *outbound) subscribed(ack reply, start []pending) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.pending)+len(start) > maxPending {
-		return fault(codeQuota, "more than %d retained messages are waiting to be sent", maxPending)
+		return fault(codeQuota, "more than %d subscriptions are waiting for their retained messages", maxPending)
 	}
 	o.held, o.pending = false, append(o.pending, start...)
 	o.reply(ack)
@@ -125,7 +129,9 @@ func (o *outbound) run() {
 	c := o.conn
 	for c.ctx.Err() == nil {
 		more, err := o.round()
-		if err != nil {
+		if errors.Is(err, errGone) {
+			o.outlast()
+		} else if err != nil {
 			c.end(err)
 		} else if !more {
 			select {
@@ -147,13 +153,31 @@ func (o *outbound) run() {
 	_ = o.flush()
 }
 
+// outlast waits, after a failed write, while the reader handles what the client sent before it went.
+func (o *outbound) outlast() {
+	defer o.conn.end(errGone)
+	for limit := time.After(drainTime); ; {
+		o.writeReplies()
+		o.buffer = nil
+		select {
+		case <-o.wake:
+		case <-limit:
+			return
+		case <-o.conn.ctx.Done():
+			return
+		}
+	}
+}
+
 // round writes some of all that is waiting, and reports whether there may be more.
 func (o *outbound) round() (more bool, err error) {
 	o.mu.Lock()
 	o.writeReplies()
 	if more, err = o.writePending(); err == nil && !more && !o.held {
+		o.throttle()
 		more, err = o.writeFeeds()
 	}
+	o.throttle()
 	o.mu.Unlock()
 	if err != nil {
 		return false, err
@@ -257,26 +281,40 @@ func (o *outbound) full() bool { return o.buffer != nil && o.buffer.Len() >= flu
 
 // writePending reads each retained message only when its turn has come, so that a slow client holds none in memory.
 func (o *outbound) writePending() (more bool, err error) {
-	for ; len(o.pending) > 0 && len(o.unacked) < o.window; o.pending = o.pending[1:] {
-		if o.full() {
+	for len(o.pending) > 0 && len(o.unacked) < o.window {
+		switch p := o.pending[0]; {
+		case o.full():
 			return true, nil
+		case p.replay == nil:
+			o.writePublish(p.message, 1, false, nil)
+		case o.replaying == nil:
+			o.replaying = p.replay.Topics()
+		default:
+			err, o.replaying = o.writeRetained(p, o.replaying[0]), o.replaying[1:]
 		}
-		p := o.pending[0]
-		m := p.message
-		if m == nil {
-			if m, err = o.conn.session.Retained(p.retained); err != nil {
-				return false, err
-			}
+		if err != nil {
+			return false, err
 		}
-		var track *unacked
-		if m != nil && p.guaranteed && m.Mode != model.Direct {
-			track = &unacked{}
-		}
-		if m != nil && !o.writePublish(m, 1, p.message == nil, track) {
-			o.conn.session.Discard("too_large_for_subscriber")
+		if len(o.replaying) == 0 {
+			o.pending, o.replaying = o.pending[1:], nil
 		}
 	}
 	return false, nil
+}
+
+func (o *outbound) writeRetained(p pending, name string) error {
+	m, err := p.replay.Message(name)
+	if m == nil {
+		return err
+	}
+	var track *unacked
+	if p.guaranteed && m.Mode != model.Direct {
+		track = &unacked{}
+	}
+	if !o.writePublish(m, 1, true, track) {
+		o.conn.session.Discard("too_large_for_subscriber")
+	}
+	return nil
 }
 
 // writeFeeds takes from each feed in turn, as far as the client's window allows.

@@ -1,7 +1,8 @@
 // Package mqtt serves MQTT 3.1.1 and 5 clients, over TCP, TLS and WebSocket.
 //
 // A connection has two goroutines. The one that reads never waits for a commit, so many publications are in flight at
-// once. The one that writes sends their acknowledgements and the client's messages. [Server.Close] ends them all.
+// once. The one that writes sends their acknowledgements and the client's messages. A delayed will has one too.
+// [Server.Close] ends them all.
 package mqtt
 
 import (
@@ -30,14 +31,13 @@ type Server struct {
 	mu      sync.Mutex
 	closed  bool
 	clients map[clientKey]*conn
-	wills   map[clientKey]*delayedWill
 }
 
 type clientKey struct{ vpn, id string }
 
 // New returns a server with no connections.
 func New(e *engine.Engine, logger *slog.Logger) *Server {
-	s := &Server{engine: e, logger: logger, clients: map[clientKey]*conn{}, wills: map[clientKey]*delayedWill{}}
+	s := &Server{engine: e, logger: logger, clients: map[clientKey]*conn{}}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	return s
 }
@@ -69,19 +69,13 @@ func (s *Server) Upgrade(w http.ResponseWriter, r *http.Request, c *ports.Conn) 
 }
 
 func (s *Server) start(t transport) {
-	if !s.spawn(func() { newConn(s, t).serve() }) {
-		t.socket.Abort()
-	}
-}
-
-// spawn runs work on a goroutine that Close waits for, unless the server is closed.
-func (s *Server) spawn(work func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.closed {
-		s.group.Go(work)
+	if s.closed {
+		t.socket.Abort()
+	} else {
+		s.group.Go(newConn(s, t).serve)
 	}
-	return !s.closed
 }
 
 // claim makes a connection the only one with its client ID, once the one that had it has ended.
@@ -118,7 +112,4 @@ func (s *Server) Close() {
 	s.mu.Unlock()
 	s.cancel(engine.ErrStopped)
 	s.group.Wait()
-	for key := range s.pendingWills() {
-		s.endDelay(key, true)
-	}
 }

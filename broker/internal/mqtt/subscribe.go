@@ -78,10 +78,8 @@ func (c *conn) subscribe(p *packets.Packet, weight int64) error {
 		if grant.Guaranteed {
 			ack.codes[i] = 1
 		}
-		if handling := p.Filters[i].RetainHandling; handling == retainedAlways || handling == retainedIfNew && !grant.Existed {
-			for _, name := range grant.Retained {
-				unsolicited = append(unsolicited, pending{retained: name, guaranteed: grant.Guaranteed})
-			}
+		if handling := p.Filters[i].RetainHandling; grant.Replay != nil && (handling == retainedAlways || handling == retainedIfNew && !grant.Existed) {
+			unsolicited = append(unsolicited, pending{replay: grant.Replay, guaranteed: grant.Guaranteed})
 		}
 	}
 	return c.out.subscribed(ack, unsolicited)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"time"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/jsonbody"
@@ -106,8 +107,10 @@ func (r *receiveRequest) check() error {
 	if r.Max < 1 || r.Max > maxBatch {
 		return fmt.Errorf("max must be from 1 to %d, not %d", maxBatch, r.Max)
 	}
-	if err := checkWait(string(r.Wait)); err != nil && r.Wait != "0s" {
-		return fmt.Errorf("wait %w", err)
+	if wait, err := time.ParseDuration(string(r.Wait)); err != nil || wait != 0 {
+		if err := checkWait(string(r.Wait)); err != nil {
+			return fmt.Errorf("wait %w", err)
+		}
 	}
 	if err := checkLease(string(r.Lease)); err != nil {
 		return fmt.Errorf("lease %w", err)
