@@ -74,11 +74,11 @@ func TestNoBindingStarvesAnother(t *testing.T) {
 	b.Publish("v", "/QUEUE/shallow", "a", "b")
 	b.Apply(spec(model.KindDeliveryPoint, "v/p", consumer(hook),
 		`"queue_binding": [{"queue": "deep", "request_target": "/d"}, {"queue": "shallow", "request_target": "/s", "headers": {"X-Queue": "s"}}]`))
-	var got string
+	var got []string
 	for _, r := range hook.Await(22)[:5] {
-		got += r.Target + r.Header.Get("X-Queue") + " "
+		got = append(got, r.Target+r.Header.Get("X-Queue"))
 	}
-	if got != "/d /ss /d /ss /d " {
+	if strings.Join(got, " ") != "/d /ss /d /ss /d" {
 		t.Errorf("the first requests were %s", got)
 	}
 }

@@ -68,9 +68,8 @@ func Under(name, root string) bool {
 func EscapeForMQTT(text, more string) string {
 	var out strings.Builder
 	clean := 0 // text[clean:i] needs nothing done
-	for i, size := 0, 0; i < len(text); i += size {
-		var r rune
-		r, size = utf8.DecodeRuneInString(text[i:])
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
 		if unicode.IsControl(r) || strings.ContainsRune(more, r) ||
 			r >= utf8.RuneSelf && (size == 1 || unicode.Is(unicode.Noncharacter_Code_Point, r)) {
 			out.WriteString(text[clean:i])
@@ -79,6 +78,7 @@ func EscapeForMQTT(text, more string) string {
 			}
 			clean = i + size
 		}
+		i += size
 	}
 	if clean == 0 {
 		return text

@@ -128,12 +128,12 @@ func (o *outbound) subscribed(ack reply, start []pending) error {
 func (o *outbound) run() {
 	c := o.conn
 	for c.ctx.Err() == nil {
-		more, err := o.round()
-		if errors.Is(err, errGone) {
+		switch more, err := o.round(); {
+		case errors.Is(err, errGone):
 			o.outlast()
-		} else if err != nil {
+		case err != nil:
 			c.end(err)
-		} else if !more {
+		case !more:
 			select {
 			case <-o.wake:
 			case <-c.ctx.Done():
