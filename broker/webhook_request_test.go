@@ -42,6 +42,7 @@ func TestAWebhooksAnswerIsTheReply(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("Content-Type", "text/x-answer")
 		w.Header().Set("Solace-User-Property-Cached", "true; type=bool")
+		w.Header().Set("Solace-Reply-To-Destination", r.Header.Get("Solace-Reply-To-Destination"))
 		if string(body) == "too much" {
 			body = make([]byte, 10_000_001)
 		}
@@ -65,11 +66,29 @@ func TestAWebhooksAnswerIsTheReply(t *testing.T) {
 		t.Errorf("the status is %+v", s)
 	}
 
+	b.Post("v", "/ask", "given up", "Solace-Reply-To-Destination: /QUEUE/replies")
+	brokertest.Eventually(t, "the reply is dropped", func() bool { return pointStatus(b, "v/q").Consumers[0].RepliesDropped == 2 })
+	b.Apply(changed(deliver("v/q", strings.Replace(consumer(app), "5ms", "1h", 1))))
 	b.Post("v", "/ask", "kept", "Solace-Reply-To-Destination: /QUEUE/replies")
 	awaitPoint(t, b, "v/q", model.Down, "publish the reply")
-	b.Apply(changed(queue("v/replies")))
+	b.Apply(changed(queue("v/replies")), changed(deliver("v/q", consumer(app))))
 	b.AwaitMessages("v/q", 0)
 	b.AwaitMessages("v/replies", 1)
+
+	b.Post("v", "/ask", "echoed", "Solace-Reply-To-Destination: /QUEUE/q")
+	b.AwaitMessages("v/q", 0) // the reply, which comes to the webhook too, asks for none
+}
+
+func TestSwitchingProtocolsIsAFailureLikeAnyOther(t *testing.T) {
+	app := serve(t, nil, func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nUpgrade: x\r\nConnection: Upgrade\r\n\r\n")
+		_, _ = io.Copy(io.Discard, conn)
+	})
+	b := start(t, queue("v/q"), deliver("v/q", consumer(app)))
+	b.Publish("v", "/QUEUE/q", "1")
+	awaitPoint(t, b, "v/q", model.Down, "HTTP 101")
 }
 
 func TestSubstitutionKeepsWhatAPublisherWroteAsText(t *testing.T) {

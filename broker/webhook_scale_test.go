@@ -83,6 +83,53 @@ func TestNoBindingStarvesAnother(t *testing.T) {
 	}
 }
 
+func TestAFailingMessageStarvesNoOtherBinding(t *testing.T) {
+	hook := brokertest.NewWebhook(t)
+	hook.Answer(func(_ http.ResponseWriter, r brokertest.Request) int {
+		return map[bool]int{true: 500, false: 200}[r.Target == "/bad"]
+	})
+	b := start(t, queue("v/bad"), queue("v/good"), subscribe("v/bad", "both"), subscribe("v/good", "both"), spec(model.KindDeliveryPoint, "v/p",
+		`"queue_binding": [{"queue": "bad", "request_target": "/bad"}, {"queue": "good"}]`, consumers([]*brokertest.Webhook{hook}, each(`"retry_delay": "1h"`))))
+	b.Publish("v", "/both", "0")
+	brokertest.Eventually(t, "it has failed twice", func() bool { return pointStatus(b, "v/p").Bindings[0].Failed == 2 })
+	b.Publish("v", "/QUEUE/good", "1", "2")
+	hook.Expect("0", "1", "2")
+	var ids []string
+	for _, r := range hook.Requests() {
+		ids = append(ids, r.Header.Get("Pontoon-Delivery-Id"))
+	}
+	if distinct(ids) != 4 {
+		t.Errorf("one message in two queues and two more have the IDs %v", ids)
+	}
+	b.Apply(changed(queue("v/good", `"egress_enabled": false`)))
+	awaitPoint(t, b, "v/p", model.Degraded, "egress is disabled")
+}
+
+func TestAHungConsumerHoldsUpOnlyItsOwnSuccessor(t *testing.T) {
+	hooks := webhooks(t, 2)
+	entered, release := make(chan struct{}, 2), make(chan struct{})
+	hooks[1].Answer(func(http.ResponseWriter, brokertest.Request) int {
+		entered <- struct{}{}
+		<-release
+		return 500
+	})
+	quick := each(`"connections": 1, "retry_delay": "1ms"`)
+	b := start(t, queue("v/q"), deliver("v/q", consumers(hooks, quick)), queue("v/ordered"), deliver("v/ordered", consumers(hooks[1:], quick)))
+	b.Publish("v", "/QUEUE/ordered", "first", "second")
+	b.Publish("v", "/QUEUE/q", "1")
+	b.AwaitMessages("v/q", 0)
+	b.Publish("v", "/QUEUE/q", "hung")
+	await(t, entered)
+	await(t, entered)
+	successor := brokertest.NewWebhook(t)
+	b.Apply(changed(deliver("v/q", consumers(hooks[:1], quick))), changed(deliver("v/ordered", consumer(successor))))
+	b.Publish("v", "/QUEUE/q", "2")
+	hooks[0].Expect("1", "2")
+	close(release)
+	hooks[0].Expect("1", "2", "hung")
+	successor.Expect("first", "second")
+}
+
 func TestAConnectionRestsWhileTheOthersTakeTheTraffic(t *testing.T) {
 	hooks := webhooks(t, 4)
 	hooks[0].AnswerWith(500)

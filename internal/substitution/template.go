@@ -145,26 +145,26 @@ func (t Template) Target(v *Values) string {
 		case p.expression == nil:
 		case inQuery:
 			out.WriteString(url.QueryEscape(p.expression.value(v)))
+		case p.expression.levels:
+			out.WriteString(strings.ReplaceAll(url.PathEscape(p.expression.value(v)), "%2F", "/"))
 		default:
-			out.WriteString(escapePath(p.expression.value(v), p.expression.levels))
+			out.WriteString(url.PathEscape(p.expression.value(v)))
 		}
 	}
-	return out.String()
+	if len(t) == 1 {
+		return out.String() // no publisher has a part in it
+	}
+	path, _, _ := strings.Cut(out.String(), "?")
+	return disarm(path) + out.String()[len(path):]
 }
 
-var pathPiece = regexp.MustCompile(`[^/\\]+`)
+var dotSegment = regexp.MustCompile(`(?:/|%2F|%5C)\.\.?(?:/|%2F|%5C|;|%3B|$)`)
 
-// escapePath percent-encodes a value. Some servers decode a path, "%2F" and "%2E" included, before they resolve ".."
-// in it, so a piece that is only dots is encoded twice.
-func escapePath(value string, levels bool) string {
-	value = pathPiece.ReplaceAllStringFunc(value, func(piece string) string {
-		if name, _, _ := strings.Cut(piece, ";"); name == "." || name == ".." {
-			return strings.Repeat("%2E", len(name)) + piece[len(name):]
-		}
-		return piece
-	})
-	if value = url.PathEscape(value); levels {
-		value = strings.ReplaceAll(value, "%2F", "/")
+// disarm encodes the segments "." and ".." twice, whether values hold them or only bring them about. Some servers
+// decode a path, "%2F" and "%2E" included, before they resolve it.
+func disarm(path string) string {
+	for range 2 { // neighbours share a separator, so one pass finds only every other
+		path = dotSegment.ReplaceAllStringFunc(path, func(segment string) string { return strings.ReplaceAll(segment, ".", "%252E") })
 	}
-	return value
+	return path
 }

@@ -24,6 +24,7 @@ func TestTarget(t *testing.T) {
 		`/${userProperty("a}b")}${userProperty("absent")}`:    `/x%2Fy`,
 		`/${utcDate("/")}/${utcTime()}/${utcYear()}/${now()}`: `/2026/03/04/05:06:07/2026/1772600767000`,
 		`/${"$"}{x}/${hex(topic(1))}/${base64("a")}`:          `/\$\{x\}/61/YQ==`,
+		"/f/${topic(7)}.${topic(8)}.${topic(9)}/z?..":         `/f/%252E%252E/z\?\.\.`,
 		"/${uuid()}/${BASE32(randomBytes(5))}":                `/[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}/[A-Z2-7]{8}`,
 	} {
 		parsed, err := Parse(template)
@@ -49,7 +50,7 @@ func TestBadExpressions(t *testing.T) {
 }
 
 func FuzzWhatAPublisherWroteStaysText(f *testing.F) {
-	for _, seed := range []string{"..", "../..", ".", `..\..\x`, "..;/x", "%2e%2e/x", "a?admin=1#", "&admin=1", "\r\nX: y", "/"} {
+	for _, seed := range []string{"..", "../../../../.", ".", `..\..\x`, "..;/x", "%2e%2e/x", "a?admin=1#", "&admin=1", "\r\nX: y", "/"} {
 		f.Add(seed, seed)
 	}
 	template, _ := Parse("/in/${topic()}/${msgId()}${topic(1)}/end?a=${topic()}&b=${msgId()}")

@@ -111,7 +111,7 @@ func (e *Engine) bury(q *queue, settled []settlement) ([]settlement, error) {
 			stuck = append(stuck, d)
 			continue
 		}
-		read, err := readMessages(e.store, []entry{d.entry})
+		read, err := q.read(e.store, []entry{d.entry})
 		if err != nil {
 			return nil, err
 		}

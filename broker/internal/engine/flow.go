@@ -14,13 +14,15 @@ import (
 // takeBytes is the size past which one Take returns no further message.
 const takeBytes = 1 << 20
 
-// A DeliveryID names one arrival of a message. It is the same on each redelivery, and never names another message.
+// A DeliveryID names one arrival of a message in one queue. It is the same on each redelivery, and never names another message.
 type DeliveryID struct {
-	epoch    uint64
-	position store.Position
+	epoch, queue uint64
+	position     store.Position
 }
 
-func (id DeliveryID) String() string { return fmt.Sprintf("%016x%016x", id.epoch, uint64(id.position)) }
+func (id DeliveryID) String() string {
+	return fmt.Sprintf("%016x%016x%x", id.epoch, uint64(id.position), id.queue)
+}
 
 // A Delivery is a message that a flow has taken and must settle.
 type Delivery struct {
@@ -104,7 +106,7 @@ func (f *Flow) Take(limit int) ([]Delivery, error) {
 	if len(entries) == 0 {
 		return nil, err
 	}
-	deliveries, err := readMessages(f.client.engine.store, entries)
+	deliveries, err := f.queue.read(f.client.engine.store, entries)
 	if err == nil {
 		return deliveries, nil
 	}
@@ -222,12 +224,19 @@ func (f *Flow) Waiting() bool {
 	return len(f.assigned) > 0
 }
 
-// Standby reports whether the flow waits behind another consumer of an exclusive queue. Wake tells when that ends.
-func (f *Flow) Standby() bool {
+// Obstacle returns why an open flow gets no messages, or "". Wake tells when that may have changed.
+func (f *Flow) Obstacle() string {
 	q := f.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return f.err == nil && q.policy.exclusive() && q.flows[0] != f
+	switch {
+	case f.err != nil:
+	case !q.policy.EgressEnabled:
+		return "the queue's egress is disabled"
+	case q.policy.exclusive() && q.flows[0] != f:
+		return "standing by behind another consumer of this exclusive queue"
+	}
+	return ""
 }
 
 // Err returns why the flow is closed, or nil.

@@ -125,7 +125,7 @@ func (q *queue) setPolicy(spec *model.Queue) {
 	q.recall()
 	q.reprieve()
 	for _, f := range q.flows {
-		signal(f.wake) // it may have gone on or off standby
+		signal(f.wake) // its obstacle may have changed
 	}
 	now := time.Now()
 	for i, d := range q.delayed {

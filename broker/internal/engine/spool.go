@@ -149,8 +149,8 @@ func (s *spool) settle(batch *store.Batch, settled []settlement) error {
 // released is the number of no queue.
 const released = 0
 
-// readMessages fetches the messages of entries, with one look at each run of them that shares a segment.
-func readMessages(s store.Store, entries []entry) ([]Delivery, error) {
+// read fetches the messages of entries, with one look at each run of them that shares a segment.
+func (q *queue) read(s store.Store, entries []entry) ([]Delivery, error) {
 	deliveries := make([]Delivery, 0, len(entries))
 	for len(deliveries) < len(entries) {
 		segment := entries[len(deliveries)].position.Segment()
@@ -163,7 +163,7 @@ func readMessages(s store.Store, entries []entry) ([]Delivery, error) {
 				if err != nil {
 					return err
 				}
-				deliveries = append(deliveries, Delivery{Message: m, ID: DeliveryID{epoch, en.position}, Count: int(en.failures) + 1})
+				deliveries = append(deliveries, Delivery{Message: m, ID: DeliveryID{epoch, q.number, en.position}, Count: int(en.failures) + 1})
 			}
 			return nil
 		})

@@ -43,7 +43,7 @@ func (e *Engine) Browse(key model.Key, cursor string, limit int) (*model.Page, e
 			page.Next = strconv.FormatUint(uint64(entries[i-1].position), 10)
 			break
 		}
-		read, err := readMessages(e.store, []entry{en})
+		read, err := q.read(e.store, []entry{en})
 		if errors.Is(err, store.ErrNotFound) {
 			continue // consumed meanwhile
 		} else if err != nil {
@@ -122,7 +122,7 @@ func (r *redrive) step(e *Engine) error {
 		if en.position >= r.last || size >= pageBytes {
 			break
 		}
-		read, err := readMessages(e.store, []entry{en})
+		read, err := q.read(e.store, []entry{en})
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 // ErrDenied is the error of dialling an address that the broker may not connect to.
 var ErrDenied = errors.New("the broker may not connect to this address")
 
-// A Guard lists the ranges that are denied beside the link-local ones, where cloud metadata services are.
+// A Guard lists the ranges that are denied beside the link-local ones, where most cloud metadata services are.
 type Guard []netip.Prefix
 
 // Dialer returns a dialer that obeys the guard. Unless local is empty, its connections come from that IP address.
@@ -41,6 +41,9 @@ func (g Guard) check(address string) error {
 		return fmt.Errorf("%w: it is link-local", ErrDenied)
 	}
 	for _, denied := range g {
+		if denied.Addr().Is4In6() {
+			denied = netip.PrefixFrom(denied.Addr().Unmap(), max(0, denied.Bits()-96))
+		}
 		if slices.ContainsFunc(reached, denied.Contains) {
 			return fmt.Errorf("%w: it is in %s", ErrDenied, denied)
 		}

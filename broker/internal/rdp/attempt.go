@@ -25,7 +25,9 @@ import (
 const (
 	// maxResponseBytes is the most that is read of a response, and so the largest reply.
 	maxResponseBytes = 10_000_000
-	maxRetryAfter    = 5 * time.Minute
+	// maxReplyTries keeps a full reply queue from stopping a binding for good.
+	maxReplyTries = 20
+	maxRetryAfter = 5 * time.Minute
 )
 
 type verdict uint8
@@ -116,6 +118,9 @@ func (a *attempt) roundTrip(ctx context.Context, token *oauth2.Token) (*http.Res
 	response, err := a.connection.transport.RoundTrip(request) // unlike a Client, it follows no redirect
 	if err == nil {
 		a.latency = time.Since(start)
+		if response.StatusCode == http.StatusSwitchingProtocols {
+			_ = response.Body.Close() // it is the bare connection, which no timeout would end
+		}
 	} else if refused, ok := errors.AsType[*net.OpError](err); ok && refused.Op == "remote error" {
 		a.connected.Store(false) // in TLS 1.3 a server refuses a client's certificate only after the handshake
 	}
@@ -165,12 +170,15 @@ func (a *attempt) reply(ctx context.Context, response *http.Response) (verdict, 
 	if err = cmp.Or(headers.Read(response.Header, func(name string) string { return name }, m), m.CheckLimits()); err != nil {
 		return accepted, fmt.Errorf("a reply was dropped: %w", err)
 	}
+	if m.ReplyTo == d.ReplyTo {
+		m.ReplyTo = "" // an echo, which could have the reply answered in turn, for ever
+	}
 	m.CorrelationID = cmp.Or(d.CorrelationID, d.MessageID, m.CorrelationID)
 	m.TraceParent, m.TraceState = cmp.Or(m.TraceParent, d.TraceParent), cmp.Or(m.TraceState, d.TraceState)
 	switch err := a.replies.Publish(ctx, m); {
 	case err == nil:
 		return accepted, nil
-	case errors.Is(err, engine.ErrNoQueue), errors.Is(err, engine.ErrTooLarge):
+	case errors.Is(err, engine.ErrNoQueue), errors.Is(err, engine.ErrTooLarge), d.Count >= maxReplyTries:
 		return accepted, fmt.Errorf("a reply was dropped: %w", err)
 	default:
 		return failed, fmt.Errorf("publish the reply: %w", err)

@@ -12,13 +12,15 @@ const attachDelay = 250 * time.Millisecond
 
 // A binding is a delivery point's flow from one queue.
 type binding struct {
-	spec     model.QueueBinding
-	route    *route
-	flow     *engine.Flow // nil while detached
-	retryAt  time.Time
-	inFlight int
-	record   record
-	standby  bool // guarded by point.mu
+	spec    model.QueueBinding
+	route   *route
+	flow    *engine.Flow // nil while detached
+	retryAt time.Time
+	// restUntil keeps a message that every consumer fails from using up the connections that other bindings need.
+	restUntil time.Time
+	inFlight  int
+	record    record
+	obstacle  string // why its flow gets nothing; guarded by point.mu
 }
 
 // attach tries to get a flow if the binding needs one and its time has come.

@@ -27,6 +27,7 @@ type point struct {
 	// These belong to the goroutine in Run.
 	applied      *model.Object
 	inFlight     int
+	ordered      *attempt   // the one in flight, if it began when there was only one connection
 	retired      []*binding // no longer in the spec, and closed when their requests have finished
 	nextBinding  int
 	nextConsumer int
@@ -135,7 +136,7 @@ func (p *point) configure(o *model.Object) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, b := range bindings {
-		b.spec, b.route, b.retryAt = spec.Bindings[i], newRoute(spec.Bindings[i]), time.Time{}
+		b.spec, b.route, b.retryAt, b.restUntil = spec.Bindings[i], newRoute(spec.Bindings[i]), time.Time{}, time.Time{}
 	}
 	for _, c := range consumers {
 		// How an earlier version fared says nothing of this one.
@@ -157,9 +158,12 @@ func (p *point) closeRetired() {
 func (p *point) attach() {
 	for _, b := range p.bindings {
 		attempted, err := b.attach(p.client, p.wake)
-		standby := b.flow != nil && b.flow.Standby()
+		var obstacle string
+		if b.flow != nil {
+			obstacle = b.flow.Obstacle()
+		}
 		p.mu.Lock()
-		if b.standby = standby; attempted {
+		if b.obstacle = obstacle; attempted {
 			b.record.setError(err)
 		}
 		p.mu.Unlock()
@@ -169,6 +173,11 @@ func (p *point) attach() {
 // dispatch starts a request for each pair of a free connection and a message, taking consumers and bindings in turn.
 func (p *point) dispatch(ctx, requests context.Context) {
 	now := time.Now()
+	for _, b := range p.bindings {
+		if !now.Before(b.restUntil) {
+			b.restUntil = time.Time{}
+		}
+	}
 	free := p.room(now)
 	p.setWindows(free)
 	for ; free > 0; free-- {
@@ -182,6 +191,9 @@ func (p *point) dispatch(ctx, requests context.Context) {
 			return
 		}
 		a := &attempt{binding: b, flow: b.flow, route: b.route, replies: p.client, delivery: d, connection: p.claimConnection(now)}
+		if p.connections() == 1 {
+			p.ordered = a
+		}
 		b.inFlight++
 		p.inFlight++
 		go func() {
@@ -192,25 +204,37 @@ func (p *point) dispatch(ctx, requests context.Context) {
 	p.setWindows(free)
 }
 
-// room is how many requests can start now. Requests on connections that a change has retired count against it, so
-// that one connection means one request at a time, and so keeps the order, across a change too.
-func (p *point) room(now time.Time) int {
-	var free, total int
+func (p *point) connections() (total int) {
 	for _, c := range p.consumers {
 		total += len(c.connections)
+	}
+	return total
+}
+
+// room is how many requests can start now. A single connection waits for the one that a change has replaced it for, and
+// so keeps the order across the change too.
+func (p *point) room(now time.Time) (free int) {
+	for _, c := range p.consumers {
 		for _, conn := range c.connections {
 			if conn.free(now) {
 				free++
 			}
 		}
 	}
-	return max(0, min(free, total-p.inFlight))
+	if p.ordered != nil && p.connections() == 1 {
+		return 0
+	}
+	return free
 }
 
 // setWindows lets each flow hold only what could be sent now, so that a queue's other consumers get the rest.
 func (p *point) setWindows(free int) {
 	for _, b := range p.bindings {
-		b.setWindow(b.inFlight + free)
+		if b.restUntil.IsZero() {
+			b.setWindow(b.inFlight + free)
+		} else {
+			b.setWindow(0)
+		}
 	}
 }
 
@@ -248,6 +272,13 @@ func (p *point) finish(a *attempt) {
 	}
 	a.binding.inFlight--
 	p.inFlight--
+	if p.ordered == a {
+		p.ordered = nil
+	}
+	if a.verdict != undelivered && a.rest > 0 && a.delivery.Count > len(p.consumers) && len(p.bindings) > 1 {
+		// Longer than the connection, so that even a single one has time for the other bindings.
+		a.binding.restUntil = time.Now().Add(2 * a.rest)
+	}
 	p.closeRetired()
 
 	p.mu.Lock()
@@ -265,6 +296,9 @@ func (p *point) nextDue() time.Time {
 	for _, b := range p.bindings {
 		if b.flow == nil && b.retryAt.Before(due) {
 			due = b.retryAt
+		}
+		if !b.restUntil.IsZero() && b.restUntil.Before(due) {
+			due = b.restUntil
 		}
 	}
 	for _, c := range p.consumers {

@@ -65,8 +65,8 @@ func (p *point) Status() model.Status {
 	s := &model.DeliveryPointStatus{Bindings: []model.DeliveryStatus{}, Consumers: []model.DeliveryStatus{}}
 	for _, b := range p.bindings {
 		status := b.record.status(b.spec.Queue)
-		if b.standby {
-			status.Health = down("standing by behind another consumer of this exclusive queue")
+		if b.obstacle != "" {
+			status.Health = down(b.obstacle)
 		}
 		s.Bindings = append(s.Bindings, status)
 	}
