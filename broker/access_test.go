@@ -102,7 +102,8 @@ func TestRevokingEndsOpenConnectionsAtThatCommit(t *testing.T) {
 		b.Apply(c.revoke...)
 		b.Publish("v", "/QUEUE/q", "forbidden")
 		subscriber.expectKick(0x87)
-		if s := b.Queue("v/q"); len(subscriber.messages) > 0 || s.Consumers+s.Unacked != 0 {
+		brokertest.Eventually(t, "it has left", func() bool { return b.Queue("v/q").Consumers == 0 })
+		if s := b.Queue("v/q"); len(subscriber.messages) > 0 || s.Messages != 1 || s.Unacked != 0 {
 			t.Errorf("after %s it still got a message, or the queue has %+v", c.revoke[0].Spec, s)
 		}
 		if _, err := b.Client.Purge(t.Context(), "v", "q"); err != nil {

@@ -331,9 +331,10 @@ func (o *outbound) writeFeeds() (more bool, err error) {
 			continue
 		}
 		deliveries, err := f.flow.Take(o.window - len(o.unacked))
-		switch {
-		case errors.Is(err, engine.ErrNoQueue) && f.queue == "":
-			return false, engine.ErrSessionEnded
+		switch revoked := context.Cause(o.conn.connection.Context()); {
+		case revoked != nil:
+			// Nothing is sent after the commit that ends a connection. If that closed the flow too, this is the reason.
+			return false, revoked
 		case errors.Is(err, engine.ErrNoQueue):
 			return false, fault(codeAdministrative, "queue %q was deleted", f.queue)
 		case err != nil:

@@ -42,7 +42,9 @@ type point struct {
 // Workers returns the function that makes the worker of a delivery point.
 func Workers(guard outbound.Guard) func(*engine.Engine, *model.Object) engine.Worker {
 	return func(e *engine.Engine, o *model.Object) engine.Worker {
-		return &point{client: e.Trusted(o.VPN()), guard: guard, latest: o, wake: make(chan struct{}, 1), results: make(chan *attempt)}
+		p := &point{client: e.Trusted(o.VPN()), guard: guard, latest: o, wake: make(chan struct{}, 1), results: make(chan *attempt)}
+		p.configure(o) // so that its status is whole from the start
+		return p
 	}
 }
 
@@ -113,7 +115,7 @@ func (p *point) configure(o *model.Object) {
 	// With nowhere to send, it must not keep an exclusive queue from its other consumers.
 	if slices.ContainsFunc(consumers, func(c *consumer) bool { return len(c.connections) > 0 }) {
 		for _, wanted := range spec.Bindings {
-			b := &binding{}
+			b := &binding{obstacle: "starting"}
 			if i := slices.IndexFunc(p.bindings, func(b *binding) bool { return b.spec.Queue == wanted.Queue }); i >= 0 {
 				b = p.bindings[i]
 			}

@@ -88,7 +88,7 @@ func (p *point) Status() model.Status {
 	switch {
 	case !p.latest.Spec.(*model.DeliveryPoint).Enabled:
 		s.Health = down("the delivery point is disabled")
-	case len(p.consumers) == 0:
+	case len(p.consumers) == 0: // it has just been enabled
 		s.Health = down("starting")
 	case len(enabled) == 0:
 		s.Health = down("every consumer is disabled")
