@@ -103,7 +103,7 @@ func (c *Conn) Credentials(vpn string, fromPage bool) (engine.Credentials, error
 	return credentials, nil
 }
 
-// CloseWrite tells the client that nothing more will come.
+// CloseWrite lets net/http end its side first, so that a client can read the error for a request that was cut short.
 func (c *Conn) CloseWrite() error { return c.Conn.(interface{ CloseWrite() error }).CloseWrite() }
 
 // Close ends the connection in good order.
