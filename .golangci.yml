@@ -42,9 +42,10 @@ linters:
             - { pkg: github.com/pontoonmq, desc: the model imports only the two syntaxes }
             - { pkg: os, desc: the model does no I/O }
         store:
-          files: ["**/broker/internal/store/**", "!$test"]
+          files: ["**/broker/internal/store/**", "**/broker/internal/record/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store
             - github.com/pontoonmq/terraform-provider-pontoon/internal/model
           deny:
@@ -53,6 +54,7 @@ linters:
           files: ["**/broker/internal/engine/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store$
             - github.com/pontoonmq/terraform-provider-pontoon/internal/model
             - github.com/pontoonmq/terraform-provider-pontoon/internal/topic
@@ -78,6 +80,7 @@ linters:
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/jsonbody
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/outbound
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/ports
+            - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record
             - github.com/pontoonmq/terraform-provider-pontoon/internal/substitution
             - github.com/pontoonmq/terraform-provider-pontoon/internal/model
             - github.com/pontoonmq/terraform-provider-pontoon/internal/topic

@@ -113,10 +113,13 @@ func TestTrafficStopsInARingAndAtMaxHops(t *testing.T) {
 
 	b.Apply(changed(pull("c", remote("b"), `"max_hops": 1`)))
 	b.Publish("a", "/t", "too far")
-	awaitBridge(t, b, "c/in", model.Degraded, "no dead message queue")
+	brokertest.Eventually(t, "the message waits", func() bool { return strings.Contains(b.Queue("b/out").Reason, "dead message queue") })
+	b.Publish("b", "/t", "near enough, and not held up")
+	b.AwaitMessages("c/q", 2)
 	b.Apply(changed(queue("b/out", `"dead_message_queue": "dead"`)))
 	b.AwaitMessages("b/dead", 1)
-	b.AwaitMessages("c/q", 1)
+	b.AwaitMessages("c/q", 2)
+	brokertest.Contains(t, b.Admin("GET", "/v1/queues/b%2Fdead/messages", "").Body, "max_hops", "more than 1 bridge")
 }
 
 func TestAMessageSentToTheRemoteQueueByNameCanBeSubscribedTo(t *testing.T) {

@@ -30,11 +30,12 @@ import (
 
 // A Broker is a running broker.
 type Broker struct {
-	config Config
-	token  string
-	engine *engine.Engine
-	admin  net.Listener
-	ports  *ports.Set
+	config  Config
+	token   string
+	engine  *engine.Engine
+	admin   net.Listener
+	ports   *ports.Set
+	bridges *bridge.Hub
 
 	// closers undo the steps of starting, last first.
 	closers []func() error
@@ -82,7 +83,7 @@ func (b *Broker) start() error {
 		Name: c.Name, HistoryLimit: c.HistoryLimit, SessionMaxSpool: c.SessionMaxSpool, SessionExpiry: c.SessionExpiry,
 		Ports: b.ports, Logger: c.Logger,
 		Workers: map[model.Kind]func(*engine.Engine, *model.Object) engine.Worker{
-			model.KindBridge:        bridge.New,
+			model.KindBridge:        b.bridges.Worker,
 			model.KindDeliveryPoint: rdp.Workers(outbound.Guard(c.DenyOutbound)),
 		},
 	})
@@ -126,6 +127,11 @@ func (b *Broker) listen() error {
 		return err
 	}
 	b.onClose(b.ports.Close)
+	options := bridge.Options{Name: b.config.Name, Guard: b.config.DenyOutbound}
+	if adminTLS != nil {
+		options.Certificate = func() *tls.Certificate { return &adminTLS.Certificates[0] }
+	}
+	b.bridges = bridge.NewHub(options)
 	return nil
 }
 
@@ -133,8 +139,16 @@ func (b *Broker) serve() {
 	logger := b.config.Logger
 	mqttServer := mqtt.New(b.engine, logger)
 	b.onClose(mqttServer.Close)
+	b.onClose(b.bridges.Close)
 
-	restServer, restConns := rest.New(b.engine, mqttServer.Upgrade), newFunnel()
+	upgrade := func(w http.ResponseWriter, r *http.Request, c *ports.Conn) {
+		if r.URL.Path == bridge.Path {
+			b.bridges.Upgrade(b.engine, w, r, c)
+		} else {
+			mqttServer.Upgrade(w, r, c)
+		}
+	}
+	restServer, restConns := rest.New(b.engine, upgrade), newFunnel()
 	b.onClose(restServer.Close)
 	b.closers = append(b.closers, serveHTTP(&http.Server{Handler: restServer, ConnContext: rest.ConnContext}, restConns, logger).close)
 	b.onClose(restServer.Interrupt)

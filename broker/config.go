@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
 // The defaults of [Config].
@@ -41,7 +42,7 @@ type Config struct {
 	// outlives its connection.
 	SessionMaxSpool int64
 	SessionExpiry   time.Duration
-	// DenyOutbound has address ranges that webhooks may not connect to, beside the link-local ones.
+	// DenyOutbound has address ranges that webhooks and bridges may not connect to, beside the link-local ones.
 	DenyOutbound []netip.Prefix
 	// Logger receives the broker's log. The default discards it.
 	Logger *slog.Logger
@@ -56,13 +57,18 @@ func (c *Config) complete() (err error) {
 	case (c.TLSCertFile == "") != (c.TLSKeyFile == ""):
 		return errors.New("TLS needs both a certificate and its key")
 	case c.Name == "":
-		c.Name, err = os.Hostname()
+		if c.Name, err = os.Hostname(); err != nil {
+			return fmt.Errorf("find the host's name: %w", err)
+		}
+	}
+	if err := model.CheckBrokerName(c.Name); err != nil {
+		return fmt.Errorf("the broker's name %w", err)
 	}
 	c.AdminListen = cmp.Or(c.AdminListen, DefaultAdminListen)
 	c.RESTListen = cmp.Or(c.RESTListen, DefaultRESTListen)
 	c.MQTTListen = cmp.Or(c.MQTTListen, DefaultMQTTListen)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	return err
+	return nil
 }
 
 // tls returns the TLS settings of the admin listener and of those for clients, or nil for both.

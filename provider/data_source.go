@@ -46,7 +46,7 @@ func dataAttributes(s *model.Schema) map[string]schema.Attribute {
 	for _, a := range s.Attributes {
 		switch a.Type {
 		case model.Text:
-			attributes[a.Name] = schema.StringAttribute{Required: a.Key, Computed: !a.Key, MarkdownDescription: a.Doc}
+			attributes[a.Name] = schema.StringAttribute{Required: a.Key && a.Required, Optional: a.Key && !a.Required, Computed: !a.Key, MarkdownDescription: a.Doc}
 		case model.Flag:
 			attributes[a.Name] = schema.BoolAttribute{Computed: true, MarkdownDescription: a.Doc}
 		case model.Number:
@@ -77,6 +77,8 @@ func structAttributes(t reflect.Type) map[string]schema.Attribute {
 		switch doc := field.Tag.Get("doc"); field.Type.Kind() {
 		case reflect.Int, reflect.Int64:
 			attributes[name] = schema.Int64Attribute{Computed: true, MarkdownDescription: doc}
+		case reflect.Bool:
+			attributes[name] = schema.BoolAttribute{Computed: true, MarkdownDescription: doc}
 		case reflect.Float64:
 			attributes[name] = schema.Float64Attribute{Computed: true, MarkdownDescription: doc}
 		case reflect.Map:

@@ -60,7 +60,6 @@ func (r *objectResource) write(ctx context.Context, before *tfplan.Instance, con
 	}
 	outcome := receipt.Changes[0]
 	planned.Computed = tfplan.Computed{ID: outcome.ID, UID: outcome.UID, BrokerID: receipt.BrokerID, SecretChanges: &outcome.SecretChanges}
-	state.Raw = plan.Raw
 	fill(&state.Raw, planned.Values(), diags)
 	identify(identity, planned.Spec, diags)
 }

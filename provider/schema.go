@@ -90,7 +90,7 @@ func (r *objectResource) IdentitySchema(_ context.Context, _ resource.IdentitySc
 	attributes := map[string]identityschema.Attribute{}
 	for _, a := range r.kind.Schema().Attributes {
 		if a.Key {
-			attributes[a.Name] = identityschema.StringAttribute{RequiredForImport: true, Description: a.Doc}
+			attributes[a.Name] = identityschema.StringAttribute{RequiredForImport: a.Required, OptionalForImport: !a.Required, Description: a.Doc}
 		}
 	}
 	resp.IdentitySchema = identityschema.Schema{Attributes: attributes}

@@ -32,11 +32,13 @@ func edgesOf(o *model.Object) []edge {
 	var edges []edge
 	switch spec := o.Spec.(type) {
 	case *model.Subscription:
-		queue, _ := o.Parent()
-		edges = append(edges, edge{from: o.Key, to: queue})
+		owner, _ := o.Parent()
+		edges = append(edges, edge{from: o.Key, to: owner})
 	case *model.Bridge:
 		for _, r := range spec.Remotes {
-			edges = append(edges, edge{from: model.NewKey(model.KindQueue, r.VPN, r.Queue), to: o.Key})
+			if r.Local() && r.Queue != "" {
+				edges = append(edges, edge{from: model.NewKey(model.KindQueue, r.VPN, r.Queue), to: o.Key})
+			}
 		}
 	default:
 		for _, r := range model.References(spec) {

@@ -61,8 +61,9 @@ func hazards(config *model.Config, routes *route.Map) []hazard {
 					found = append(found, hazard{codeRemote, o.Key, fmt.Sprintf("The bridge could not pull from VPN %q: %s.", remote.VPN, obstacle)})
 				}
 			}
-			from := routes.Remote(spec).VPN
-			links[from] = append(links[from], link{o.Key, spec.VPN})
+			if from := routes.Remote(spec); from.Local() {
+				links[from.VPN] = append(links[from.VPN], link{o.Key, spec.VPN})
+			}
 		case *model.DeliveryPoint:
 			found = append(found, rejectionHazards(config, o.Key, spec)...)
 		}

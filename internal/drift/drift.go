@@ -63,9 +63,7 @@ func Run(ctx context.Context, r *terraform.Runner) (*Report, error) {
 	}
 	var ids []string
 	for _, resource := range state.Resources {
-		if !slices.Contains(ids, resource.BrokerID) {
-			ids = append(ids, resource.BrokerID)
-		}
+		ids = append(ids, resource.BrokerID)
 	}
 	brokers, err := r.Brokers(ctx, ids)
 	if err != nil {

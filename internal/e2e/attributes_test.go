@@ -89,6 +89,7 @@ resource "pontoon_bridge" "in" {
 + retry_delay = "1m"
 + retry_count = 4
 + unrouted    = "hold"
++ delivery_priority = 3
   remote {
 -   vpn      = pontoon_vpn.other["east"].name
 -   queue    = "out"
@@ -98,7 +99,22 @@ resource "pontoon_bridge" "in" {
 +   username = "link2"
 +   window   = 7
 +   password = "link-secret"
++   url                  = "https://example.invalid"
++   broker               = "far"
++   compression          = true
++   peer_username        = "back"
++   ca_cert              = var.ca
++   client_cert          = file(var.cert)
++   client_key           = file(var.key)
++   trusted_common_names = ["far"]
++   cipher_suites        = ["TLS_AES_128_GCM_SHA256"]
   }
+}
+resource "pontoon_subscription" "prices" {
+  vpn    = pontoon_vpn.shop.name
+  bridge = pontoon_bridge.in.name
+  topic  = "prices/>"
++ deliver_always = true
 }
 resource "pontoon_rest_delivery_point" "hook" {
   vpn  = pontoon_vpn.shop.name
@@ -184,7 +200,7 @@ func TestEveryAttributeChangesInPlaceUnderABacklog(t *testing.T) {
 	before := b.Listing().Objects
 
 	f.Write(full)
-	f.Apply().Has(t, "0 added, 6 changed, 0 destroyed")
+	f.Apply().Has(t, "0 added, 7 changed, 0 destroyed")
 	f.PlanEmpty()
 	changed, index := map[string]bool{}, regexp.MustCompile(`\[\d+\]`)
 	for i, o := range b.Listing().Objects {
@@ -210,7 +226,7 @@ func TestEveryAttributeChangesInPlaceUnderABacklog(t *testing.T) {
 	}
 
 	f.Write(plain)
-	f.Apply().Has(t, "0 added, 6 changed, 0 destroyed")
+	f.Apply().Has(t, "0 added, 7 changed, 0 destroyed")
 	f.PlanEmpty()
 	for i, o := range b.Listing().Objects {
 		if o.UID != before[i].UID || !reflect.DeepEqual(o.Spec, before[i].Spec) || len(o.Secrets) != len(before[i].Secrets) {
@@ -246,7 +262,7 @@ func TestImportPlansEmptyOnceSecretsAreSet(t *testing.T) {
 	before := b.Listing().Objects
 
 	f := terraformtest.New(t, b, full+imports.String()).With(first.Env...)
-	f.Apply().Has(t, "11 imported, 0 added, 3 changed, 0 destroyed")
+	f.Apply().Has(t, "12 imported, 0 added, 3 changed, 0 destroyed")
 	f.PlanEmpty()
 	for i, o := range b.Listing().Objects {
 		if o.UID != before[i].UID || !reflect.DeepEqual(o.Spec, before[i].Spec) || o.SecretChanges != before[i].SecretChanges {
@@ -257,7 +273,7 @@ func TestImportPlansEmptyOnceSecretsAreSet(t *testing.T) {
 	f.Write(full)
 	f.Run(1, "import", "pontoon_vpn.shop", "absent").Has(t, "non-existent")
 	f.Run(0, "state", "rm", "pontoon_subscription.orders")
-	f.Run(1, "import", "pontoon_subscription.orders", "shop/orders").Has(t, "VPN/queue/QUEUE/TOPIC")
+	f.Run(1, "import", "pontoon_subscription.orders", "shop/orders").Has(t, "VPN/queue|bridge/NAME/TOPIC")
 }
 
 func TestDataSourcesHaveSpecAndLiveStatus(t *testing.T) {
@@ -271,6 +287,11 @@ data "pontoon_subscription" "it" {
   vpn   = "shop"
   queue = "orders"
   topic = "orders/>"
+}
+data "pontoon_subscription" "prices" {
+  vpn    = "shop"
+  bridge = "in"
+  topic  = "prices/>"
 }`+dataSource("queue", "orders")+dataSource("bridge", "in")+dataSource("rest_delivery_point", "hook")+
 		dataSource("client_profile", "apps")+dataSource("client_username", "app")+`
 output "all" {
@@ -279,9 +300,10 @@ output "all" {
     data.pontoon_queue.it.max_spool, data.pontoon_subscription.it.id, data.pontoon_bridge.it.remote[0].window,
     data.pontoon_bridge.it.status.state, data.pontoon_rest_delivery_point.it.status.consumers[0].last_error,
     data.pontoon_client_profile.it.allow_guaranteed_send, data.pontoon_client_username.it.status.state,
+    data.pontoon_subscription.prices.id,
   ])
 }`)
-	reader.Apply().Has(t, `"2 | 2 | 1 | 5GB | shop/queue/orders/orders/> | 255 | down | HTTP 503 Service Unavailable | true | up"`)
+	reader.Apply().Has(t, `"2 | 2 | 1 | 5GB | shop/queue/orders/orders/> | 255 | down | HTTP 503 Service Unavailable | true | up | shop/bridge/in/prices/>"`)
 	reader.Write(dataSource("queue", "absent"))
 	reader.Run(1, "plan").Has(t, `Queue "shop/absent" does not exist`)
 	f.PlanEmpty()

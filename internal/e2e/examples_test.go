@@ -34,7 +34,7 @@ func TestTheReferenceExamplesWorkTogether(t *testing.T) {
 	resources := examples(t, "resources/*/resource.tf")
 	f := terraformtest.New(t, b, resources).With("TF_VAR_checkout_password=a", "TF_VAR_bridge_password=b")
 	f.WriteFile("versions.tf", examples(t, "provider/provider.tf"))
-	f.Apply().Has(t, "9 added")
+	f.Apply().Has(t, "10 added")
 	f.Write(resources + examples(t, "data-sources/*/data-source.tf"))
 	if out := f.Apply(); !strings.Contains(out.Stdout, "queue_status") || strings.Contains(out.String(), "Warning") {
 		t.Errorf("an output is missing, or a check failed:\n%s", out)

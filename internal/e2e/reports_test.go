@@ -200,11 +200,11 @@ func TestExportRoundTrips(t *testing.T) {
 	f.PlanEmpty()
 
 	f = exported(b)
-	f.Apply().Has(t, "16 imported, 0 added, 4 changed, 0 destroyed")
+	f.Apply().Has(t, "17 imported, 0 added, 4 changed, 0 destroyed")
 	same(b)
 	f.PlanEmpty()
 
-	exported(b, "--vpn", "shop").Run(0, "plan").Has(t, "10 to import, 0 to add")
+	exported(b, "--vpn", "shop").Run(0, "plan").Has(t, "11 to import, 0 to add")
 	command.Pontoon(1, "export", "--vpn", "absent").Has(t, `VPN "absent" does not exist`)
 }
 

@@ -96,6 +96,56 @@ resource "pontoon_bridge" "b" {
     username = "u"
   }
 }
+resource "pontoon_bridge" "remotes" {
+  vpn               = "v"
+  name              = "b"
+  delivery_priority = 5 # from 1 to 4
+  remote {
+    vpn      = "v"
+    url      = "tcp://far:55555" # must be an http or https URL
+    username = "u"
+  }
+  remote {
+    vpn      = "v"
+    url      = "http://far"
+    username = "u"
+    trusted_common_names = ["far"] # needs an https url
+  }
+  remote {
+    vpn           = "w"
+    username      = "u"
+    peer_username = "p" # only for a remote on another broker
+  }
+  remote { # is required without url and username
+    vpn    = "v"
+    broker = "far"
+  }
+  remote { # is required, unless an https url
+    vpn = "v"
+    url = "http://far"
+  }
+  remote {
+    vpn = "v"
+    url = var.unknown
+  }
+}
+resource "pontoon_subscription" "both" {
+  vpn    = "v"
+  queue  = "q"
+  bridge = "b" # together with queue
+  topic  = "a"
+}
+resource "pontoon_subscription" "always" {
+  vpn            = "v"
+  queue          = "q"
+  topic          = "a"
+  deliver_always = true # only for a bridge's subscription
+}
+resource "pontoon_subscription" "exception" {
+  vpn    = "v"
+  bridge = "b"
+  topic  = "!a" # bridge
+}
 resource "pontoon_rest_delivery_point" "empty" { # needs at least one block
   vpn  = "v"
   name = "p"

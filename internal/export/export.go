@@ -61,7 +61,7 @@ func HCL(listing *model.Listing, options Options) ([]byte, error) {
 
 func resourceName(o *model.Object) string {
 	if s, ok := o.Spec.(*model.Subscription); ok {
-		return s.VPN + "_" + s.Queue + "_" + strings.NewReplacer("*", "_any", ">", "all", "!", "not_").Replace(s.Topic)
+		return s.VPN + "_" + s.Queue + s.Bridge + "_" + strings.NewReplacer("*", "_any", ">", "all", "!", "not_").Replace(s.Topic)
 	}
 	return o.ID
 }
@@ -94,9 +94,13 @@ func decode[T any](data json.RawMessage) T {
 func (x *exporter) body(o *model.Object, prefix string, s *model.Schema, data json.RawMessage) {
 	fields := decode[map[string]json.RawMessage](data)
 	vpn := cmp.Or(decode[string](fields["vpn"]), o.VPN()) // a remote's names are in its own VPN
+	foreign := o.Kind == model.KindBridge && (fields["url"] != nil || fields["broker"] != nil)
 	for _, a := range s.Attributes {
 		value := fields[a.Name]
 		byDefault, _ := json.Marshal(a.Default)
+		if foreign {
+			a.Names = "" // objects of this broker may have the same names
+		}
 		switch {
 		case a.Type == model.Secret:
 			x.secret(o, prefix, a.Name, decode[int](fields[a.Name+model.VersionSuffix]))

@@ -1,11 +1,8 @@
 package model
 
 import (
-	"fmt"
 	"time"
 	"unicode/utf8"
-
-	"github.com/pontoonmq/terraform-provider-pontoon/internal/topic"
 )
 
 // An Envelope is a message in JSON. The payload is in base64, so it can be anything.
@@ -61,11 +58,8 @@ func (e *Envelope) Open() (*Message, error) {
 		MessageID: e.MessageID, CorrelationID: e.CorrelationID + string(e.CorrelationData), ReplyTo: e.ReplyTo,
 		Timestamp: e.Timestamp, Expires: e.Expires, Properties: e.Properties, TraceParent: e.TraceParent, TraceState: e.TraceState,
 	}
-	if err := topic.Check(m.Topic); err != nil {
-		return nil, fmt.Errorf("the topic %w", err)
-	}
-	if err := topic.Check(m.ReplyTo); err != nil && m.ReplyTo != "" {
-		return nil, fmt.Errorf("reply_to %w", err)
+	if err := m.Check(); err != nil {
+		return nil, err
 	}
 	for _, p := range m.Properties {
 		if err := p.Check(); err != nil {

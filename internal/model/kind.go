@@ -23,7 +23,7 @@ const (
 
 // Kinds lists every kind, each after those that can contain it.
 var Kinds = []Kind{
-	KindVPN, KindClientProfile, KindClientUsername, KindQueue, KindSubscription, KindBridge, KindDeliveryPoint,
+	KindVPN, KindClientProfile, KindClientUsername, KindQueue, KindBridge, KindSubscription, KindDeliveryPoint,
 }
 
 var schemas = map[Kind]*Schema{
@@ -86,7 +86,7 @@ func ParseKey(kind Kind, id string) (Key, error) {
 	form := kind.IDForm()
 	parts := Key{kind, id}.parts()
 	if len(parts) != strings.Count(form, "/")+1 || slices.Contains(parts, "") ||
-		kind == KindSubscription && parts[1] != string(KindQueue) {
+		kind == KindSubscription && parts[1] != string(KindQueue) && parts[1] != string(KindBridge) {
 		return Key{}, fmt.Errorf("%q is not the ID of a %s, which has the form %s", id, kind.Noun(), form)
 	}
 	return NewKey(kind, parts...), nil
@@ -98,7 +98,7 @@ func (k Kind) IDForm() string {
 	case KindVPN:
 		return "NAME"
 	case KindSubscription:
-		return "VPN/queue/QUEUE/TOPIC"
+		return "VPN/queue|bridge/NAME/TOPIC"
 	default:
 		return "VPN/NAME"
 	}

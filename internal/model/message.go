@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/topic"
 )
 
 // Limits on a message.
@@ -15,6 +18,8 @@ const (
 	// MaxHeaderBytes limits all else that a publisher sets: the topic, the IDs, the properties and so on.
 	MaxHeaderBytes = 32 << 10
 	MaxProperties  = 256
+	// MaxReasonBytes limits what a consumer says of why it failed.
+	MaxReasonBytes = 1024
 )
 
 // A DeliveryMode says what a publisher was promised.
@@ -85,6 +90,23 @@ func (m *Message) Size() int {
 		size += len(hop)
 	}
 	return size
+}
+
+// Expired reports whether the message's time to live is over.
+func (m *Message) Expired() bool { return m.Expires != 0 && m.Expires <= time.Now().UnixMilli() }
+
+// Check reports what is wrong with a message that did not come from a client protocol, which checks as it reads.
+func (m *Message) Check() error {
+	if err := topic.Check(m.Topic); err != nil {
+		return fmt.Errorf("the topic %w", err)
+	}
+	if err := topic.Check(m.ReplyTo); err != nil && m.ReplyTo != "" {
+		return fmt.Errorf("reply_to %w", err)
+	}
+	if m.Mode > Direct {
+		return fmt.Errorf("%d is not a delivery mode", uint8(m.Mode))
+	}
+	return nil
 }
 
 // CheckLimits reports which limit a message from a publisher is past, if any.

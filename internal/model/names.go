@@ -33,6 +33,9 @@ func checkVisible(text string) error {
 	return nil
 }
 
+// CheckBrokerName reports why a broker cannot be called that.
+func CheckBrokerName(name string) error { return checkName(name, "") }
+
 func checkObjectName(name string) error { return checkName(name, "*?") }
 
 // checkVPNName keeps a name usable in a URL path and as the end of the Basic username "user@vpn".

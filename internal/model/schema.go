@@ -33,7 +33,7 @@ type Attribute struct {
 	Name string
 	Type Type // set by describe, from the Go field, unless it is Secret
 	Doc  string
-	// Key attributes identify the object, and are required.
+	// Key attributes identify the object, and are required unless they are one of several alternatives.
 	Key      bool
 	Required bool
 	// Default is a string, bool or int. An attribute without one is unset when its field has the zero value.
@@ -42,10 +42,11 @@ type Attribute struct {
 	// Names is the kind of object that the value is the name of, if it is one.
 	Names Kind
 
-	values   []string           // the only texts allowed, if any
-	check    func(string) error // for a text, or each one in a list
-	min, max int                // for a number, or each one in a list
-	field    []int
+	alternative bool
+	values      []string           // the only texts allowed, if any
+	check       func(string) error // for a text, or each one in a list
+	min, max    int                // for a number, or each one in a list
+	field       []int
 }
 
 // A Schema lists the attributes of a spec or of a nested block.
@@ -70,7 +71,7 @@ func describe[T any](doc string, attributes ...Attribute) *Schema {
 			return name == a.fieldName()
 		})]
 		a.field = field.Index
-		a.Required = a.Required || a.Key || a.Block != nil
+		a.Required = a.Required || a.Key && !a.alternative || a.Block != nil
 		if a.Type != Secret {
 			a.Type = typeOf(field.Type)
 		}

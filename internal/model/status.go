@@ -69,9 +69,18 @@ type QueueStatus struct {
 // BridgeStatus is the status of a bridge.
 type BridgeStatus struct {
 	Health
-	Remote    string           `json:"remote" doc:"The remote VPN in use, or being tried."`
-	Forwarded int64            `json:"forwarded" doc:"Messages taken over since the bridge started."`
-	Discards  map[string]int64 `json:"discards" doc:"Messages that the bridge did not take over, by reason."`
+	Remote          string           `json:"remote" doc:"The remote VPN in use, or being tried."`
+	RemoteIndex     int              `json:"remote_index" doc:"Which remote block that is, from 0."`
+	RemoteBroker    string           `json:"remote_broker" doc:"What the broker at the other end calls itself, while there is a connection."`
+	Connection      string           `json:"connection" doc:"One of internal, outbound and inbound; empty while there is none."`
+	Shared          bool             `json:"shared" doc:"Whether the connection also carries the remote's bridge from this VPN."`
+	NotShared       string           `json:"not_shared" doc:"Why that bridge has a connection of its own, if it has."`
+	Connects        int64            `json:"connects" doc:"How often it has logged in since it started."`
+	Subscriptions   int              `json:"subscriptions" doc:"Its subscriptions that are in force at the remote."`
+	Forwarded       int64            `json:"forwarded" doc:"Guaranteed messages taken over since it started."`
+	ForwardedDirect int64            `json:"forwarded_direct" doc:"Direct messages taken over since it started."`
+	Duplicates      int64            `json:"duplicates" doc:"Guaranteed messages that came again after a broken link, and were not stored twice."`
+	Discards        map[string]int64 `json:"discards" doc:"Messages that it did not take over, by reason."`
 }
 
 // DeliveryPointStatus is the status of a REST delivery point.

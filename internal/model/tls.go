@@ -92,6 +92,17 @@ func CertPool(text string) *x509.CertPool {
 	return pool
 }
 
+// VerifyChain checks that a peer's certificates lead to one of the roots, or the system's if that is nil, and allow one
+// of the usages, or that of a server if there are none.
+func VerifyChain(chain []*x509.Certificate, roots *x509.CertPool, usages ...x509.ExtKeyUsage) error {
+	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), KeyUsages: usages}
+	for _, intermediate := range chain[1:] {
+		options.Intermediates.AddCert(intermediate)
+	}
+	_, err := chain[0].Verify(options)
+	return err
+}
+
 func checkCertificates(text string) error {
 	if strings.Contains(text, "PRIVATE KEY") {
 		return errors.New("must not hold a private key, since it is not kept secret")

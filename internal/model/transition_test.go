@@ -133,7 +133,9 @@ func TestASecretStaysWithItsOwner(t *testing.T) {
 		o := c.Get(NewKey(KindBridge, "v", "b"))
 		var secrets []string
 		for _, slot := range SecretSlots(o.Spec) {
-			secrets = append(secrets, fmt.Sprint(o.SecretValues[slot.Path], "@", *slot.Version))
+			if strings.HasSuffix(slot.Path, "password") {
+				secrets = append(secrets, fmt.Sprint(o.SecretValues[slot.Path], "@", *slot.Version))
+			}
 		}
 		if got := fmt.Sprintf("%s, %d changes, pending %v", strings.Join(secrets, " "), o.SecretChanges, o.PendingSecrets); got != step.want {
 			t.Errorf("after %s: %s, want %s", step.change, got, step.want)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/topic"
 )
 
 // Each function here returns why a message cannot pass, or "" if it can.
@@ -20,9 +21,9 @@ func (m *Map) vpnObstacle(name string) string {
 	return ""
 }
 
-// obstacle is about going from a queue to a bridge or delivery point, having come through the VPNs of path.
+// obstacle is about going from a queue or a subscription to a bridge or delivery point, having come through the VPNs of path.
 func (m *Map) obstacle(queue model.Key, drain *model.Object, path []string) string {
-	if spec, _ := specOf[*model.Queue](m, queue); !spec.EgressEnabled {
+	if spec, ok := specOf[*model.Queue](m, queue); ok && !spec.EgressEnabled {
 		return "the queue's egress is disabled"
 	}
 	switch spec := drain.Spec.(type) {
@@ -50,7 +51,11 @@ func (m *Map) Remote(bridge *model.Bridge) model.Remote {
 }
 
 // RemoteObstacle returns why a bridge could not consume from a remote, even with the right password, or "" if it could.
+// Nothing is known of another broker.
 func (m *Map) RemoteObstacle(r model.Remote) string {
+	if !r.Local() {
+		return ""
+	}
 	if obstacle := m.vpnObstacle(r.VPN); obstacle != "" {
 		return obstacle
 	}
@@ -65,6 +70,7 @@ func (m *Map) RemoteObstacle(r model.Remote) string {
 		return userKey.Label() + " is disabled"
 	case !hasProfile || !profile.AllowBridgeConnections:
 		return userKey.Label() + " has no profile with allow_bridge_connections"
+	case r.Queue == "":
 	case !profile.AllowGuaranteedReceive:
 		return userKey.Label() + " has no profile with allow_guaranteed_receive"
 	case !hasQueue:
@@ -75,4 +81,17 @@ func (m *Map) RemoteObstacle(r model.Remote) string {
 		return queueKey.Label() + " is not exclusive"
 	}
 	return ""
+}
+
+// permits reports whether the profile with which a bridge logs in allows one of its subscriptions.
+func (m *Map) permits(r model.Remote, f topic.Filter) bool {
+	user, ok := specOf[*model.ClientUsername](m, model.NewKey(model.KindClientUsername, r.VPN, r.Username))
+	if !ok {
+		return true // the remote's obstacle tells of that
+	}
+	profile, ok := specOf[*model.ClientProfile](m, model.NewKey(model.KindClientProfile, r.VPN, user.ClientProfile))
+	return !ok || profile.SubscribeTopics == nil || slices.ContainsFunc(profile.SubscribeTopics, func(text string) bool {
+		permission, _ := topic.Parse(text)
+		return f.Within(permission)
+	})
 }

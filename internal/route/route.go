@@ -14,35 +14,42 @@ import (
 // A Map is a configuration indexed for routing. It is not changed after NewMap, and so is safe for concurrent use.
 type Map struct {
 	config        *model.Config
-	routers       map[string]*topic.Router      // by VPN
-	subscriptions map[string][]subscription     // by VPN
-	drains        map[model.Key][]*model.Object // the bridges and delivery points that consume each queue
-	depth         int                           // of the deepest subscription
+	routers       map[string]*topic.Router           // by VPN
+	subscriptions map[string][]subscription          // by the VPN whose messages they match
+	taps          map[string]*topic.Index[model.Key] // the subscriptions of bridges, by their remote VPN
+	drains        map[model.Key][]*model.Object      // the bridges and delivery points that consume each queue
+	depth         int                                // of the deepest subscription
 }
 
 type subscription struct {
-	queue  model.Key
+	source model.Key // what is drained: its queue or, for a bridge's, the subscription itself
 	filter topic.Filter
 }
 
 // NewMap indexes a configuration, which must not change afterwards.
 func NewMap(config *model.Config) *Map {
-	m := &Map{config: config, routers: map[string]*topic.Router{}, subscriptions: map[string][]subscription{}, drains: map[model.Key][]*model.Object{}}
+	m := &Map{
+		config: config, routers: map[string]*topic.Router{}, subscriptions: map[string][]subscription{}, drains: map[model.Key][]*model.Object{},
+		taps: map[string]*topic.Index[model.Key]{},
+	}
 	for _, o := range model.SortObjects(config.Objects()) {
 		switch spec := o.Spec.(type) {
 		case *model.VPN:
-			m.routers[spec.Name] = &topic.Router{}
+			m.routers[spec.Name], m.taps[spec.Name] = &topic.Router{}, &topic.Index[model.Key]{}
 		case *model.Subscription:
-			if router := m.routers[spec.VPN]; router != nil {
+			if spec.Bridge != "" {
+				m.addTap(o, spec.Filter())
+			} else if router := m.routers[spec.VPN]; router != nil {
 				queue, _ := o.Parent()
 				router.Add(spec.Filter(), spec.Queue)
 				m.depth = max(m.depth, spec.Filter().Depth())
 				m.subscriptions[spec.VPN] = append(m.subscriptions[spec.VPN], subscription{queue, spec.Filter()})
 			}
 		case *model.Bridge:
-			remote := m.Remote(spec)
-			queue := model.NewKey(model.KindQueue, remote.VPN, remote.Queue)
-			m.drains[queue] = append(m.drains[queue], o)
+			if remote := m.Remote(spec); remote.Local() && remote.Queue != "" {
+				queue := model.NewKey(model.KindQueue, remote.VPN, remote.Queue)
+				m.drains[queue] = append(m.drains[queue], o)
+			}
 		case *model.DeliveryPoint:
 			for _, r := range model.References(spec) {
 				m.drains[r.Target] = append(m.drains[r.Target], o)
@@ -52,10 +59,24 @@ func NewMap(config *model.Config) *Map {
 	return m
 }
 
+func (m *Map) addTap(o *model.Object, f topic.Filter) {
+	key, _ := o.Parent()
+	bridge, ok := specOf[*model.Bridge](m, key)
+	if !ok {
+		return
+	}
+	if remote := m.Remote(bridge); remote.Local() && m.taps[remote.VPN] != nil && m.permits(remote, f) {
+		m.taps[remote.VPN].Add(f, o.Key)
+		m.drains[o.Key] = []*model.Object{m.config.Get(key)}
+		m.depth = max(m.depth, f.Depth())
+		m.subscriptions[remote.VPN] = append(m.subscriptions[remote.VPN], subscription{o.Key, f})
+	}
+}
+
 // A Stop is an object that a message comes to.
 type Stop struct {
 	model.Key
-	// From is the stop before it, which is zero for a queue in the VPN that the message was published to.
+	// From is the stop before it, which is zero where the message comes straight from its publisher.
 	From model.Key `json:"from,omitzero"`
 	// Blocked is why the message does not get into this one. Such a stop is not reached.
 	Blocked string `json:"blocked,omitzero"`
@@ -112,17 +133,26 @@ func (m *Map) Route(vpn, name string) Route {
 		}
 		queues := m.queues(here, name, arrivals[0].bridge)
 		route = append(route, queues...)
+		var onward []Stop
 		for _, queue := range queues {
 			if queue.Blocked != "" {
 				continue
 			}
 			for _, drain := range m.drains[queue.Key] {
-				stop := Stop{Key: drain.Key, From: queue.Key, Blocked: m.obstacle(queue.Key, drain, path)}
-				route = append(route, stop)
-				if next := drain.VPN(); drain.Kind == model.KindBridge && stop.Blocked == "" && !entered[next] {
-					entered[next] = true
-					arrivals = append(arrivals, arrival{append(slices.Clip(path), next), drain.Key})
-				}
+				onward = append(onward, Stop{Key: drain.Key, From: queue.Key, Blocked: m.obstacle(queue.Key, drain, path)})
+			}
+		}
+		for _, tap := range m.taps[here].Match(nil, name) {
+			bridge := m.drains[tap][0]
+			if topic.Bridgeable(name) && !slices.ContainsFunc(onward, func(s Stop) bool { return s.Key == bridge.Key }) {
+				onward = append(onward, Stop{Key: bridge.Key, From: arrivals[0].bridge, Blocked: m.obstacle(tap, bridge, path)})
+			}
+		}
+		route = append(route, onward...)
+		for _, stop := range onward {
+			if next := stop.VPN(); stop.Kind == model.KindBridge && stop.Blocked == "" && !entered[next] {
+				entered[next] = true
+				arrivals = append(arrivals, arrival{append(slices.Clip(path), next), stop.Key})
 			}
 		}
 	}

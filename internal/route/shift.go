@@ -74,7 +74,7 @@ func (m *Map) collect(found, exceptions patterns, seen map[string]patterns, vpn 
 			continue
 		}
 		found.add(f)
-		for _, drain := range m.drains[s.queue] {
+		for _, drain := range m.drains[s.source] {
 			if drain.Kind != model.KindBridge {
 				continue
 			}

@@ -17,7 +17,7 @@ import (
 func init() { _ = flag.Set("rapid.seed", "1") }
 
 // sites returns the VPNs x and y, each with the queues q and out and a bridge from the other's out, and subscriptions
-// written as "vpn queue topic".
+// written as "vpn queue topic", or with "in" for the bridge.
 func sites(subscriptions ...string) *Map {
 	config := model.NewConfig(nil)
 	put := func(kind model.Kind, format string, args ...any) {
@@ -37,7 +37,8 @@ func sites(subscriptions ...string) *Map {
 	}
 	for _, s := range subscriptions {
 		words := strings.Fields(s)
-		put(model.KindSubscription, `{"vpn": %q, "queue": %q, "topic": %q}`, words[0], words[1], words[2])
+		owner := map[bool]string{false: "queue", true: "bridge"}[words[1] == "in"]
+		put(model.KindSubscription, `{"vpn": %q, %q: %q, "topic": %q}`, words[0], owner, words[1], words[2])
 	}
 	return NewMap(config)
 }
@@ -51,6 +52,7 @@ func TestCompare(t *testing.T) {
 		{"x q a/>", "x q a/>,x q !*/test", "lost a/test []"},
 		{"x q a/*/c", "x q a/b/*", "lost a/*/c [a/b/c]; new a/b/* [a/b/c]"},
 		{"x q a", "x out a", "changed a []"},
+		{"x q a/b,y q a/b", "x q a/b,y q a/b,y in a/*", "new a/* [a/b]; changed a/b []"},
 		{"x out a/>,y q */b", "x out a/>", "changed a/b []; lost */b []"},
 	} {
 		var got []string
@@ -67,7 +69,7 @@ func TestCompare(t *testing.T) {
 func TestCompareAgreesWithRoutingEachTopic(t *testing.T) {
 	subscription := rapid.Custom(func(t *rapid.T) string {
 		levels := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "*", "a*"}), 1, 2).Draw(t, "levels")
-		return rapid.SampledFrom([]string{"x q ", "x q ", "x q !", "x out ", "y q ", "y q !", "y out "}).Draw(t, "where") +
+		return rapid.SampledFrom([]string{"x q ", "x q ", "x q !", "x out ", "y q ", "y q !", "y out ", "y in ", "x in "}).Draw(t, "where") +
 			strings.Join(levels, "/") + rapid.SampledFrom([]string{"", "/>"}).Draw(t, "tail")
 	})
 	topics := []string{"a", "ab", "b", "z"}

@@ -19,9 +19,15 @@ func (r *Runner) Brokers(ctx context.Context, ids []string) ([]*transaction.Brok
 	return r.brokers(ctx, ids, true, []byte("{}"))
 }
 
-// brokers reaches each broker, or fails. Brokers may be named only in provider blocks, so it is the providers that say
+// brokers reaches each broker once, or fails. Brokers may be named only in provider blocks, so it is the providers that say
 // where they are. If none has run yet, search has them run, in a plan that is thrown away; the variables are for that.
 func (r *Runner) brokers(ctx context.Context, ids []string, search bool, variables json.RawMessage) ([]*transaction.Broker, error) {
+	named := map[string]bool{}
+	ids = slices.DeleteFunc(ids, func(id string) bool {
+		repeated := named[id]
+		named[id] = true
+		return repeated
+	})
 	var searchErr error
 	if search && len(ids) > 0 {
 		if b := fromEnvironment(ctx, ids); b != nil {

@@ -51,9 +51,7 @@ func (r *Runner) Propose(ctx context.Context, file string, show io.Writer, allow
 
 	var ids []string
 	for _, step := range p.Steps {
-		if !slices.Contains(ids, step.BrokerID()) {
-			ids = append(ids, step.BrokerID())
-		}
+		ids = append(ids, step.BrokerID())
 	}
 	brokers, err := r.brokers(ctx, ids, file != "", p.Variables)
 	if err != nil {

@@ -80,6 +80,22 @@ func ParseQueue(text string) (Filter, error) {
 	return f, nil
 }
 
+// ParseBridge reads a bridge's subscription in Solace syntax.
+func ParseBridge(text string) (Filter, error) {
+	f, err := Parse(text)
+	switch {
+	case err != nil:
+		return Filter{}, err
+	case strings.HasPrefix(text, "!"):
+		return Filter{}, errors.New(`cannot begin with "!" on a bridge: only queues have exceptions`)
+	case f.Share != "":
+		return Filter{}, errors.New("cannot be shared on a bridge")
+	case strings.HasPrefix(text, queuePrefix):
+		return Filter{}, errors.New("cannot address a queue on a bridge: name the queue in its remote")
+	}
+	return f, nil
+}
+
 // ParseMQTT reads an MQTT topic filter, where "*" and ">" are ordinary text and levels may be empty.
 func ParseMQTT(text string) (Filter, error) {
 	if err := Check(text); err != nil {

@@ -7,6 +7,7 @@ package topic
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -26,6 +27,7 @@ const (
 	privateInMQTT = "_P2P"
 
 	queuePrefix = private + "/QUE/"
+	replyPrefix = private + "/v:"
 )
 
 // Check reports why name cannot be published to. Wildcard characters are ordinary text in a topic.
@@ -51,8 +53,13 @@ func ForQueue(queue string) string { return queuePrefix + queue }
 // Queue returns the queue that name addresses directly, if it addresses one.
 func Queue(name string) (queue string, ok bool) { return strings.CutPrefix(name, queuePrefix) }
 
-// ForInbox returns the private topic on which one client of a broker gets replies. The secret makes it the client's own.
-func ForInbox(broker, secret string) string { return private + "/v:" + broker + "/" + secret }
+// InboxPrefix begins the private topics on which the clients of one VPN get replies. A secret completes each.
+func InboxPrefix(broker, vpn string) string {
+	return fmt.Sprintf("%s%s/%08x", replyPrefix, broker, crc32.ChecksumIEEE([]byte(vpn)))
+}
+
+// Bridgeable reports whether a bridge's subscription can match a topic. Of the private ones, only reply topics are.
+func Bridgeable(name string) bool { return !Private(name) || strings.HasPrefix(name, replyPrefix) }
 
 // Private reports whether a topic addresses one queue or client.
 func Private(name string) bool { return strings.HasPrefix(name, private+"/") }

@@ -83,7 +83,7 @@ else the file admin.token in the data folder, which is generated when it is miss
 	flags.StringVar(&config.TLSKeyFile, "tls-key", "", "PEM `file` of its key")
 	flags.StringVar(&sessionSpool, "session-max-spool", humanize.Bytes(broker.DefaultSessionMaxSpool), "the `size` of what may wait for one MQTT session")
 	flags.DurationVar(&config.SessionExpiry, "session-expiry", broker.DefaultSessionExpiry, "the longest that an MQTT session outlives its connection")
-	flags.StringSliceVar(&denied, "deny-outbound", nil, "address `ranges` that webhooks may not connect to, beside the link-local ones")
+	flags.StringSliceVar(&denied, "deny-outbound", nil, "address `ranges` that webhooks and bridges may not connect to, beside the link-local ones")
 	flags.IntVar(&config.HistoryLimit, "history-limit", broker.DefaultHistoryLimit, "how many changesets the history keeps")
 	return cmd
 }

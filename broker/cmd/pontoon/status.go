@@ -34,14 +34,15 @@ func statusCommand() *cobra.Command {
 
 func describeOverview(overview *model.Overview) string {
 	vpns := newTable("VPN", "STATE", "CONNECTIONS", "SESSIONS", "MESSAGES", "SIZE", "DISCARDS", "REASON")
-	bridges := newTable("BRIDGE", "STATE", "REMOTE", "FORWARDED", "DISCARDS", "REASON")
+	bridges := newTable("BRIDGE", "STATE", "REMOTE", "LINK", "FORWARDED", "DIRECT", "DISCARDS", "REASON")
 	points := newTable("DELIVERY POINT", "STATE", "DELIVERED", "FAILED", "REASON")
 	for _, o := range overview.Objects {
 		switch s := o.Status.(type) {
 		case *model.VPNStatus:
 			vpns.add(o.ID, s.State, s.Connections, s.Sessions, s.Messages, size(s.Bytes), tally(s.Discards), s.Reason)
 		case *model.BridgeStatus:
-			bridges.add(o.ID, s.State, s.Remote, s.Forwarded, tally(s.Discards), s.Reason)
+			remote, link, reason := describeLink(s)
+			bridges.add(o.ID, s.State, remote, link, s.Forwarded, s.ForwardedDirect, tally(s.Discards), reason)
 		case *model.DeliveryPointStatus:
 			var delivered, failed int64
 			for _, consumer := range s.Consumers {
@@ -57,4 +58,18 @@ func describeOverview(overview *model.Overview) string {
 		}
 	}
 	return strings.Join(parts, "\n")
+}
+
+func describeLink(s *model.BridgeStatus) (remote, link, reason string) {
+	remote, link, reason = s.Remote, s.Connection, s.Reason
+	if s.RemoteBroker != "" {
+		remote += " on " + s.RemoteBroker
+	}
+	if s.Shared {
+		link += ", shared"
+	}
+	if reason == "" && s.NotShared != "" {
+		reason = "not shared: " + s.NotShared
+	}
+	return remote, link, reason
 }

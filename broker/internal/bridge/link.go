@@ -1,87 +1,228 @@
 package bridge
 
 import (
-	"cmp"
+	"bufio"
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
-	"slices"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
-// A link is a bridge's attachment to one remote queue.
+const (
+	heartbeatInterval = time.Second
+	// silenceLimit is how long an end waits for a byte. If only one direction stalls, the other end waits as long again
+	// after this one has given up, so both know within twice the limit.
+	silenceLimit = 5 * time.Second
+	// readBytes is the most that one read waits for, and so with silenceLimit sets the slowest link that works.
+	readBytes = 16 << 10
+)
+
+var (
+	errSilent = fmt.Errorf("the link is stalled: nothing has come over it for %s", silenceLimit)
+	errClosed = errors.New("the connection was closed")
+)
+
+// A way is how a link came to be, as a status names it.
+type way string
+
+const (
+	internal way = "internal"
+	outgoing way = "outbound"
+	incoming way = "inbound"
+)
+
+// A transport is a stream of bytes to another broker, or to this one.
+type transport struct {
+	io.ReadWriter
+	way way
+	// abort ends it without waiting for anything.
+	abort func()
+	// tls is nil for plain text.
+	tls *tls.ConnectionState
+	// credentials returns what the transport itself says of a login to a VPN.
+	credentials func(vpn string) (engine.Credentials, error)
+}
+
+// A link is one end of a connection. It carries at most one pull in each direction.
 type link struct {
-	*bridge
-	spec       *model.Bridge
-	remote     model.Remote
-	connection *engine.Connection
-	flow       *engine.Flow
-	local      *engine.Client
+	transport
+	hub    *Hub
+	engine *engine.Engine
+
+	// ctx ends with the link, and its cause is the reason.
+	ctx   context.Context
+	end   context.CancelCauseFunc
+	group sync.WaitGroup
+
+	greeted chan struct{} // closed when peer is set
+	peer    helloBody
+	// known tells that the other end was dialled, or has logged in.
+	known   atomic.Bool
+	sources chan *source
+
+	writeMu sync.Mutex
+	out     []byte
+
+	mu     sync.Mutex
+	pulls  uint32 // the number of the last
+	pull   *pull
+	source *source
 }
 
-// pump moves messages until the flow is closed or ctx ends. What the local VPN refuses goes back to the head of the
-// remote queue, with no redelivery used up, and is offered again after the retry delay.
-func (l *link) pump(ctx context.Context) error {
-	defer l.connection.Close()
-	defer l.flow.Close()
-	l.report(ctx, l.remote.VPN, model.Up, "")
+// newLink starts a link, which ends with ctx. The caller must close it.
+func (h *Hub) newLink(ctx context.Context, e *engine.Engine, t transport) *link {
+	l := &link{transport: t, hub: h, engine: e, greeted: make(chan struct{}), sources: make(chan *source, 1)}
+	l.ctx, l.end = context.WithCancelCause(ctx)
+	l.known.Store(t.way != incoming)
+	l.out = jsonFrame(hello, 0, h.self(e)).append(nil) // goes with the first frame that is sent
+	context.AfterFunc(l.ctx, t.abort)
+	l.group.Go(func() { l.end(l.read()) })
+	l.group.Go(l.beat)
+	l.group.Go(l.serve)
+	return l
+}
+
+func (l *link) close() {
+	l.end(errClosed)
+	l.group.Wait()
+}
+
+// send waits until the transport has taken a frame. It ends the link if that fails.
+func (l *link) send(f frame) {
+	l.writeMu.Lock()
+	defer l.writeMu.Unlock()
+	l.out = f.append(l.out)
+	if _, err := l.Write(l.out); err != nil {
+		l.end(errClosed)
+	}
+	if l.out = l.out[:0]; cap(l.out) > 4*batchBytes {
+		l.out = nil
+	}
+}
+
+func (l *link) beat() {
+	for l.send(frame{kind: heartbeat}); pause(l.ctx, heartbeatInterval, nil); {
+		l.send(frame{kind: heartbeat})
+	}
+}
+
+// pause waits for a time or a signal, and reports whether ctx still lasts.
+func pause(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
+	select {
+	case <-time.After(d):
+	case <-signal:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// serve runs the other end's pulls, one after another.
+func (l *link) serve() {
 	for {
-		deliveries, err := l.flow.Receive(ctx, l.remote.Window)
-		if err != nil {
-			return err
+		select {
+		case s := <-l.sources:
+			s.run()
+		case <-l.ctx.Done():
+			return
 		}
-		if err := l.forward(ctx, deliveries); err != nil {
-			l.report(ctx, l.remote.VPN, model.Degraded, "blocked: "+err.Error())
-			sleep(ctx, l.spec.RetryDelay.Value())
-			if l.flow.Waiting() {
-				continue
-			}
-		}
-		l.report(ctx, l.remote.VPN, model.Up, "")
 	}
 }
 
-// forward settles every delivery, and returns why it had to give some back.
-func (l *link) forward(ctx context.Context, deliveries []engine.Delivery) error {
-	here, there := l.hop(l.spec.VPN), l.hop(l.remote.VPN)
-	publication := engine.Publication{RejectUnrouted: l.spec.Unrouted == model.UnroutedHold}
-	var ids []engine.DeliveryID
-	var stuck error
-	for _, d := range deliveries {
-		switch {
-		case stuck != nil:
-			l.flow.Release(d.ID)
-		case slices.Contains(d.Path, here):
-			l.discards.Add("loop")
-			l.flow.Ack(d.ID)
-		case len(d.Path) >= l.spec.MaxHops:
-			cause := fmt.Sprintf("it would cross more than %s", model.Count(l.spec.MaxHops, "bridge"))
-			if l.flow.Reject(cause, d.ID) {
-				l.discards.Add("max_hops")
-			} else {
-				l.flow.Release(d.ID)
-				stuck = fmt.Errorf("a message cannot go on, since %s, and the remote queue has no dead message queue", cause)
-			}
-		default:
-			m := *d.Message
-			m.Path = append(m.Path, there)
-			if m.Mode == model.Direct {
-				m.Mode = model.NonPersistent // it has been stored once, and must not be dropped now
-			}
-			publication.Messages, ids = append(publication.Messages, &m), append(ids, d.ID)
-		}
-	}
-	result := l.local.PublishAll(ctx, publication)
-	l.flow.Ack(ids[:result.Accepted]...)
-	l.flow.Release(ids[result.Accepted:]...)
-	l.forwarded.Add(int64(result.Accepted - result.Unrouted))
-	l.discards.AddMany("unrouted", result.Unrouted)
-	if result.Err != nil && result.Accepted < len(ids) {
-		return fmt.Errorf("a message on %q: %w", publication.Messages[result.Accepted].Topic, result.Err)
-	}
-	return cmp.Or(result.Err, stuck)
+// A watchedReader calls its timer if a read takes too long. The time between reads is not the other end's fault.
+type watchedReader struct {
+	io.Reader
+	timer *time.Timer
 }
 
-// hop names a VPN in a message's path.
-func (l *link) hop(vpn string) string { return l.engine.BrokerID() + "/" + vpn }
+func (r watchedReader) Read(p []byte) (int, error) {
+	r.timer.Reset(silenceLimit)
+	defer r.timer.Stop()
+	n, err := r.Reader.Read(p[:min(len(p), readBytes)])
+	if err != nil {
+		err = errClosed
+	}
+	return n, err
+}
+
+// read hands each frame to whom it is for. Neither of those writes to the link from here, so it cannot deadlock.
+func (l *link) read() error {
+	r := bufio.NewReader(watchedReader{l.transport, time.AfterFunc(silenceLimit, func() { l.end(errSilent) })})
+	f, err := readFrame(r, l.frameLimit)
+	if err == nil {
+		err = l.greet(f)
+	}
+	for err == nil {
+		if f, err = readFrame(r, l.frameLimit); err == nil {
+			err = l.dispatch(f)
+		}
+	}
+	return err
+}
+
+func (l *link) frameLimit() int {
+	if l.known.Load() {
+		return maxFrameBytes
+	}
+	return strangerBytes
+}
+
+func (l *link) greet(f frame) error {
+	peer, err := decodeJSON[helloBody](f)
+	if err != nil || f.kind != hello || peer.BrokerID == "" || model.CheckBrokerName(peer.Broker) != nil || model.CheckBrokerName(peer.BrokerID) != nil {
+		return f.malformed()
+	}
+	l.peer = *peer
+	close(l.greeted)
+	return nil
+}
+
+// dispatch skips a frame that is for an earlier pull, or of a kind that this version does not know.
+func (l *link) dispatch(f frame) error {
+	l.mu.Lock()
+	p, s := l.pull, l.source
+	l.mu.Unlock()
+	switch {
+	case f.kind == login:
+		return l.replaceSource(s, f)
+	case f.kind > login && f.kind < accepted && s != nil && s.number == f.pull:
+		return s.handle(f)
+	case f.kind >= accepted && p != nil && p.number == f.pull:
+		return p.handle(f)
+	}
+	return nil
+}
+
+func (l *link) replaceSource(old *source, f frame) error {
+	body, err := decodeJSON[loginBody](f)
+	// Only the end that was dialled may log in again: a link that comes in lasts as long as its one login.
+	if err != nil || model.CheckBrokerName(body.Into) != nil || old != nil && l.way != outgoing {
+		return f.malformed()
+	}
+	if old != nil {
+		old.end(errClosed)
+	}
+	s := newSource(l, f.pull, body)
+	l.mu.Lock()
+	l.source = s
+	l.mu.Unlock()
+	select {
+	case <-l.sources: // the old one had not started
+	default:
+	}
+	l.sources <- s
+	return nil
+}
+
+// serving reports whether the other end is logged in.
+func (l *link) serving() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.source != nil && l.source.admitted.Load() && l.source.ctx.Err() == nil
+}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -12,6 +13,7 @@ import (
 type audience struct {
 	listeners []listener // get it as a direct message
 	sessions  []*Session // store it
+	taps      []*Tap
 	inbox     *Inbox
 }
 
@@ -20,7 +22,9 @@ type listener struct {
 	keepRetain bool
 }
 
-func (a *audience) empty() bool { return len(a.listeners)+len(a.sessions) == 0 && a.inbox == nil }
+func (a *audience) empty() bool {
+	return len(a.listeners)+len(a.sessions)+len(a.taps) == 0 && a.inbox == nil
+}
 
 // audience finds who gets a message: each session once, and one member of each shared subscription. The caller holds
 // Engine.mu or is the commit loop.
@@ -31,7 +35,8 @@ func (v *vpn) audience(m *model.Message, from *Attachment) audience {
 			a.inbox = inbox.(*Inbox)
 		}
 	}
-	if len(v.sessions) == 0 {
+	var rivals []*Tap
+	if a.taps, rivals = v.matchTaps(m); len(v.sessions)+len(rivals) == 0 {
 		return a
 	}
 	stores := func(sub *subscription) bool {
@@ -42,6 +47,10 @@ func (v *vpn) audience(m *model.Message, from *Attachment) audience {
 		s := sub.session
 		return s.attachment == nil && !stores(sub) || sub.NoLocal && from != nil && from.session == s || !s.mayHave(m.Topic)
 	})
+	if tap := v.winningTap(rivals, matched); tap != nil {
+		a.taps = append(a.taps, tap)
+		return a
+	}
 	matched = v.choose(matched, m.DeliverToOne)
 
 	// A session with several matching subscriptions gets the message once, at the best of their qualities.
@@ -94,12 +103,34 @@ func (v *vpn) choose(matched []*subscription, onlyOne bool) []*subscription {
 	return append(matched, chosen...)
 }
 
+// winningTap returns the bridge that gets a deliver-to-one message, or nil if it is a client's turn.
+func (v *vpn) winningTap(rivals []*Tap, clients []*subscription) *Tap {
+	if len(rivals) == 0 {
+		return nil
+	}
+	best := slices.MinFunc(rivals, func(a, b *Tap) int {
+		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.served.Load(), b.served.Load()))
+	})
+	if slices.ContainsFunc(clients, func(sub *subscription) bool {
+		return sub.session.attachment != nil && (best.Priority > 1 || sub.served.Load() <= best.served.Load())
+	}) {
+		return nil
+	}
+	best.served.Store(v.served.Add(1))
+	return best
+}
+
 // tell hands a message to those who get it as a direct one. It never waits.
 func (a *audience) tell(m *model.Message) {
 	size := m.Size()
 	for _, l := range a.listeners {
-		if !l.attachment.mailbox.put(Direct{m, m.Retain && l.keepRetain}, size) {
+		if !l.attachment.put(Direct{m, m.Retain && l.keepRetain}, size) {
 			l.attachment.Discard("slow_subscriber")
+		}
+	}
+	for _, t := range a.taps {
+		if !t.put(Direct{Message: m}, size) {
+			t.discard(ReasonSlowLink)
 		}
 	}
 	if a.inbox != nil {
@@ -140,15 +171,14 @@ func (b *mailbox) put(d Direct, size int) bool {
 	}
 	b.bytes += size
 	if b.messages = append(b.messages, d); len(b.messages) == 1 {
-		signal(b.wake)
+		Signal(b.wake)
 	}
 	return true
 }
 
 // TakeDirect returns the direct messages that are waiting, and reuses the slice that it returned before.
-func (a *Attachment) TakeDirect(spent []Direct) []Direct {
+func (b *mailbox) TakeDirect(spent []Direct) []Direct {
 	clear(spent)
-	b := &a.mailbox
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	messages := b.messages

@@ -96,12 +96,17 @@ func (b *backlog) after(position store.Position) iter.Seq[entry] {
 	}
 }
 
+func (b *backlog) has(position store.Position) bool {
+	chunk, index := b.search(position)
+	return chunk < len(b.chunks) && b.chunks[chunk][index].position == position
+}
+
 // delete removes the entry at a position, and reports whether it was there.
 func (b *backlog) delete(position store.Position) bool {
-	chunk, index := b.search(position)
-	if chunk == len(b.chunks) || b.chunks[chunk][index].position != position {
+	if !b.has(position) {
 		return false
 	}
+	chunk, index := b.search(position)
 	if b.chunks[chunk] = slices.Delete(b.chunks[chunk], index, index+1); len(b.chunks[chunk]) == 0 {
 		b.chunks = slices.Delete(b.chunks, chunk, chunk+1)
 	}

@@ -215,11 +215,11 @@ func (c *Client) certifiedBy(authorities *x509.CertPool) bool {
 	if c.verifiedBy.Load() == authorities {
 		return true
 	}
-	options := x509.VerifyOptions{Roots: authorities, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
-	for _, intermediate := range c.certificates[1:] {
-		options.Intermediates.AddCert(intermediate)
+	usages := []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
+	if c.bridge { // which may present its broker's server certificate
+		usages = append(usages, x509.ExtKeyUsageServerAuth)
 	}
-	if _, err := c.certificates[0].Verify(options); err != nil {
+	if model.VerifyChain(c.certificates, authorities, usages...) != nil {
 		return false
 	}
 	c.verifiedBy.Store(authorities)

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
-	"github.com/pontoonmq/terraform-provider-pontoon/internal/topic"
 )
 
 // A Connection is a client's presence in its VPN. It counts against max_connections, and ends at the commit that takes
@@ -82,7 +81,7 @@ type Inbox struct {
 // OpenInbox returns a new inbox, which the caller must close.
 func (c *Connection) OpenInbox() *Inbox {
 	reply := make(chan *model.Message, 1)
-	in := &Inbox{Topic: c.client.engine.newInboxTopic(), Reply: reply, reply: reply, all: &c.vpn.inboxes}
+	in := &Inbox{Topic: c.vpn.newInboxTopic(), Reply: reply, reply: reply, all: &c.vpn.inboxes}
 	in.all.Store(in.Topic, in)
 	return in
 }
@@ -90,4 +89,4 @@ func (c *Connection) OpenInbox() *Inbox {
 // Close stops waiting.
 func (in *Inbox) Close() { in.all.Delete(in.Topic) }
 
-func (e *Engine) newInboxTopic() string { return topic.ForInbox(e.brokerID, newID()) }
+func (v *vpn) newInboxTopic() string { return v.inboxPrefix + newID() }

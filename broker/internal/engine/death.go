@@ -29,9 +29,9 @@ func (d death) describe() string {
 	return d.reason + ": " + d.cause
 }
 
-// kill takes a message out of delivery. It needs q.mu. Only expiry kills on a queue without a dead message queue.
+// kill takes a message out of delivery. It needs q.mu. Only expiry discards a message.
 func (q *queue) kill(d death) {
-	if q.policy.DeadMessageQueue == "" {
+	if q.policy.DeadMessageQueue == "" && d.reason == reasonExpired {
 		q.discards.Add(d.reason)
 		q.remove(d.entry)
 		return

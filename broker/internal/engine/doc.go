@@ -23,6 +23,5 @@
 //
 // A direct message that matches no queue needs no commit. It is routed on its publisher's goroutine, under Engine.mu.
 //
-// No lock is held
-// while the store is read or written.
+// No lock is held while the store is read or written.
 package engine

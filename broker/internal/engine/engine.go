@@ -67,6 +67,7 @@ type Engine struct {
 	journal   journal
 	lastQueue uint64                // the highest queue number that the store may mention
 	unsaved   map[*Session]struct{} // those that the open commit must write
+	intakes   unsavedIntakes
 	// nextExpiry is no later than the first expiry of a session or a retained message, or zero if there is none.
 	nextExpiry time.Time
 }
@@ -81,6 +82,7 @@ func Open(s store.Store, options Options) (*Engine, error) {
 		options: options, store: s, config: model.NewConfig(nil), vpns: map[string]*vpn{}, unsaved: map[*Session]struct{}{},
 		workers:     workers{running: map[model.Key]*runningWorker{}},
 		settlements: settlements{ready: make(chan struct{}, 1)},
+		intakes:     unsavedIntakes{map[*intake]struct{}{}, map[*intake]struct{}{}},
 		loop:        newLoop(),
 		spool:       newSpool(s),
 	}
@@ -133,6 +135,9 @@ func (e *Engine) load() error {
 	}
 	if err := e.loadRetained(); err != nil {
 		return fmt.Errorf("read retained messages: %w", err)
+	}
+	if err := e.loadIntakes(); err != nil {
+		return fmt.Errorf("read intakes: %w", err)
 	}
 	if err := e.loadMessages(queues); err != nil {
 		return fmt.Errorf("read ledgers: %w", err)

@@ -2,11 +2,11 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
@@ -14,15 +14,8 @@ import (
 // takeBytes is the size past which one Take returns no further message.
 const takeBytes = 1 << 20
 
-// A DeliveryID names one arrival of a message in one queue. It is the same on each redelivery, and never names another message.
-type DeliveryID struct {
-	epoch, queue uint64
-	position     store.Position
-}
-
-func (id DeliveryID) String() string {
-	return fmt.Sprintf("%016x%016x%x", id.epoch, uint64(id.position), id.queue)
-}
+// A DeliveryID names one arrival of a message in one queue.
+type DeliveryID = record.DeliveryID
 
 // A Delivery is a message that a flow has taken and must settle.
 type Delivery struct {
@@ -168,12 +161,37 @@ func (f *Flow) Reject(cause string, id DeliveryID) bool {
 	if q.policy.DeadMessageQueue == "" {
 		return false
 	}
-	if en, held := f.unacked[id.position]; held {
-		delete(f.unacked, id.position)
+	if en, held := f.unacked[store.Position(id.Position)]; held {
+		delete(f.unacked, store.Position(id.Position))
 		q.kill(death{entry: en, reason: reasonRejected, cause: cause})
 		q.dispatch()
 	}
 	return true
+}
+
+// Condemn makes a message dead for a reason. If the queue has no dead message queue, the message waits in it, out of
+// the way, until it gets one.
+func (f *Flow) Condemn(reason, cause string, id DeliveryID) {
+	f.settle([]DeliveryID{id}, func(entries []entry) {
+		for _, en := range entries {
+			f.queue.kill(death{entry: en, reason: reason, cause: cause})
+		}
+	})
+}
+
+// Gone returns those of the IDs that the queue no longer holds, once that is on disk.
+func (f *Flow) Gone(ids []DeliveryID) ([]DeliveryID, error) {
+	q := f.queue
+	q.mu.Lock()
+	unready := q.unready()
+	slices.SortFunc(unready, byPosition)
+	gone := slices.DeleteFunc(slices.Clone(ids), func(id DeliveryID) bool {
+		position := store.Position(id.Position)
+		_, held := slices.BinarySearchFunc(unready, entry{position: position}, byPosition)
+		return id.Queue == q.number && (held || q.ready.has(position))
+	})
+	q.mu.Unlock()
+	return gone, f.client.engine.edit(func() error { return nil })
 }
 
 // Release returns messages that were never delivered, and so uses up none of their redeliveries.
@@ -190,8 +208,8 @@ func (f *Flow) settle(ids []DeliveryID, outcome func([]entry)) {
 	defer q.mu.Unlock()
 	entries := make([]entry, 0, len(ids))
 	for _, id := range ids {
-		if en, held := f.unacked[id.position]; held {
-			delete(f.unacked, id.position)
+		if en, held := f.unacked[store.Position(id.Position)]; held {
+			delete(f.unacked, store.Position(id.Position))
 			entries = append(entries, en)
 		}
 	}
@@ -279,7 +297,7 @@ func (f *Flow) detach(err error, failed bool) {
 	if q.flows = slices.DeleteFunc(q.flows, func(other *Flow) bool { return other == f }); len(q.flows) == 0 {
 		q.vpn.consumed.Delete(q)
 	} else {
-		signal(q.flows[0].wake)
+		Signal(q.flows[0].wake)
 	}
 	unacked := slices.Collect(maps.Values(f.unacked))
 	clear(f.unacked)
@@ -288,5 +306,5 @@ func (f *Flow) detach(err error, failed bool) {
 	} else {
 		q.restore(unacked)
 	}
-	signal(f.wake)
+	Signal(f.wake)
 }

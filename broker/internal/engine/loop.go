@@ -107,6 +107,7 @@ func (e *Engine) serve() error {
 				q.sweep(now)
 			}
 			e.expire(now)
+			e.intakes.save(&e.spool.writes, e.intakes.shrunk)
 		case <-e.loop.stopping:
 			return e.commit()
 		}
@@ -140,6 +141,7 @@ func (e *Engine) commit() error {
 		}
 	}
 	e.saveSessions()
+	e.intakes.save(&e.spool.writes, e.intakes.grown)
 	return e.spool.commit(settled)
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/topic"
@@ -18,6 +19,10 @@ type Publication struct {
 	// Once, unless it is 0, is an ID that the session remembers, in the same commit, until it is released. A publication
 	// with an ID that is remembered is accepted and not routed again.
 	Once uint16
+	// Source, if set, names the remote queue that the messages come from, and IDs has the ID of each. The VPN remembers
+	// those, in the same commit, until [Client.Forget]. A message whose ID it remembers is accepted and not routed again.
+	Source string
+	IDs    []DeliveryID
 	// Refused, if set, is called at once when a message is refused, before any later publication is routed.
 	Refused func()
 }
@@ -28,6 +33,8 @@ type Result struct {
 	Accepted int
 	// Unrouted counts those of them that matched nothing and were discarded.
 	Unrouted int
+	// Duplicates counts those of them that had been stored before.
+	Duplicates int
 	// Err is why the next one was refused, or nil if all were accepted.
 	Err error
 }
@@ -102,7 +109,9 @@ func (op *publishOperation) abandon() { op.answer(ErrStopped) }
 
 func (op *publishOperation) answer(commitErr error) {
 	if commitErr != nil {
-		op.result, op.tell = Result{Err: commitErr}, nil
+		if op.result, op.tell = (Result{Err: commitErr}), nil; op.Refused != nil {
+			op.Refused()
+		}
 	}
 	for _, a := range op.tell {
 		a.tell(a.message)
@@ -133,8 +142,17 @@ func (op *publishOperation) stage(e *Engine) error {
 			return nil
 		}
 	}
-	for _, m := range op.Messages {
-		if err := op.route(e, v, p, m); err != nil {
+	var in *intake
+	if op.Source != "" {
+		in = v.intake(op.Source)
+	}
+	for i, m := range op.Messages {
+		if in == nil {
+			err = op.route(e, v, p, m)
+		} else {
+			err = op.admit(e, in, op.IDs[i], func() error { return op.route(e, v, p, m) })
+		}
+		if err != nil {
 			return err
 		}
 		op.result.Accepted++
@@ -144,6 +162,16 @@ func (op *publishOperation) stage(e *Engine) error {
 		op.From.session.save()
 	}
 	return nil
+}
+
+func (op *publishOperation) admit(e *Engine, in *intake, id DeliveryID, route func() error) error {
+	duplicate, err := in.admit(id, route)
+	if duplicate {
+		op.result.Duplicates++
+	} else if err == nil {
+		e.intakes.grown[in] = struct{}{}
+	}
+	return err
 }
 
 func (op *publishOperation) route(e *Engine, v *vpn, p *profile, m *model.Message) error {
@@ -198,7 +226,10 @@ func (op *publishOperation) route(e *Engine, v *vpn, p *profile, m *model.Messag
 	if retains(m) {
 		e.retain(v, m)
 	}
-	if len(a.listeners) > 0 || a.inbox != nil {
+	if guaranteed {
+		a.taps = slices.DeleteFunc(a.taps, func(t *Tap) bool { return slices.Contains(takers, v.queues[t.Queue]) })
+	}
+	if len(a.listeners)+len(a.taps) > 0 || a.inbox != nil {
 		op.tell = append(op.tell, announcement{a, m})
 	}
 	return nil

@@ -125,7 +125,7 @@ func (q *queue) setPolicy(spec *model.Queue) {
 	q.recall()
 	q.reprieve()
 	for _, f := range q.flows {
-		signal(f.wake) // its obstacle may have changed
+		Signal(f.wake) // its obstacle may have changed
 	}
 	now := time.Now()
 	for i, d := range q.delayed {
@@ -300,7 +300,7 @@ func (q *queue) dispatch() {
 			return
 		}
 		if f.assigned = append(f.assigned, q.ready.pop()); len(f.assigned) == 1 {
-			signal(f.wake)
+			Signal(f.wake)
 		}
 	}
 }

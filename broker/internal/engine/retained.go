@@ -140,7 +140,7 @@ func (r *Replay) Message(name string) (*model.Message, error) {
 	}
 	s.engine.mu.RLock()
 	defer s.engine.mu.RUnlock()
-	if now, ok := s.vpn.retained.topics[name]; !ok || now.change > r.change || !s.mayHave(name) || m.Expires != 0 && m.Expires <= time.Now().UnixMilli() {
+	if now, ok := s.vpn.retained.topics[name]; !ok || now.change > r.change || !s.mayHave(name) || m.Expired() {
 		return nil, nil
 	}
 	return m, nil

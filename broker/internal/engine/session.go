@@ -62,7 +62,7 @@ type Attachment struct {
 
 	session    *Session
 	connection *Connection
-	mailbox    mailbox
+	mailbox
 }
 
 // Attach opens a session, once that is on disk. The caller has closed any earlier attachment with the client ID.
@@ -90,7 +90,7 @@ func (c *Connection) Attach(options SessionOptions) (*Attachment, error) {
 				s.end()
 			}
 			e.lastQueue++
-			s = e.newSession(v, store.SessionRecord{ClientID: options.ClientID, Username: c.client.username, Inbox: e.newInboxTopic(), Queue: e.lastQueue})
+			s = e.newSession(v, store.SessionRecord{ClientID: options.ClientID, Username: c.client.username, Inbox: v.newInboxTopic(), Queue: e.lastQueue})
 		}
 		s.decide(false)
 		s.fate = make(chan bool, 1)
@@ -267,11 +267,14 @@ func (v *vpn) sessionMessages() (n int) {
 	return n
 }
 
-// deleteClientData adds the deletion of the VPN's sessions and retained messages to the batch that deletes the VPN.
+// deleteClientData adds the deletion of the VPN's sessions, intakes and retained messages to the batch that deletes the VPN.
 func (v *vpn) deleteClientData(batch *store.Batch) {
 	for _, s := range v.sessions {
 		batch.DeleteSession(v.spec.Name, s.id)
 		s.stored = false
+	}
+	for source := range v.intakes {
+		batch.PutIntake(v.spec.Name, source, nil)
 	}
 	for name := range v.retained.topics {
 		batch.DeleteRetained(v.spec.Name, name)

@@ -30,13 +30,13 @@ func (s *settlements) add(change settlement) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pending = append(s.pending, change); len(s.pending) == 1 {
-		signal(s.ready)
+		Signal(s.ready)
 	}
 }
 
 func (s *settlements) addDying(q *queue) {
 	s.mark(&s.dying, q)
-	signal(s.ready)
+	Signal(s.ready)
 }
 
 func (s *settlements) watch(q *queue) { s.mark(&s.watched, q) }
@@ -66,8 +66,8 @@ func (s *settlements) takeWatched() []*queue {
 	return watched
 }
 
-// signal wakes the receiver of a channel with room for one, unless it is about to wake anyway.
-func signal(c chan<- struct{}) {
+// Signal wakes the receiver of a channel with room for one, unless it is about to wake anyway.
+func Signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:

@@ -23,7 +23,7 @@ type spool struct {
 	segments []*openSegment
 	spare    []*openSegment
 	bytes    int
-	writes   store.Batch   // of sessions and retained messages
+	writes   store.Batch   // of sessions, intakes and retained messages
 	targets  []*queue      // those with staged entries
 	waiting  []func(error) // to call with the outcome
 }
@@ -163,7 +163,7 @@ func (q *queue) read(s store.Store, entries []entry) ([]Delivery, error) {
 				if err != nil {
 					return err
 				}
-				deliveries = append(deliveries, Delivery{Message: m, ID: DeliveryID{epoch, q.number, en.position}, Count: int(en.failures) + 1})
+				deliveries = append(deliveries, Delivery{Message: m, ID: DeliveryID{Epoch: epoch, Queue: q.number, Position: uint64(en.position)}, Count: int(en.failures) + 1})
 			}
 			return nil
 		})

@@ -33,10 +33,14 @@ func (e *Engine) Overview(vpn string) *model.Overview {
 }
 
 func (e *Engine) status(o *model.Object) model.Status {
-	if w := e.workers.running[o.Key]; w != nil {
-		return w.Status()
-	}
 	v := e.vpns[o.VPN()]
+	if w := e.workers.running[o.Key]; w != nil {
+		status := w.Status()
+		if bridge, ok := status.(*model.BridgeStatus); ok && !v.spec.Enabled {
+			bridge.Health = model.Health{State: model.Down, Reason: ErrVPNDisabled.Error()}
+		}
+		return status
+	}
 	health := model.Health{State: model.Up}
 	down := func(err error) {
 		if health.State == model.Up {
@@ -101,6 +105,8 @@ func (q *queue) impairment() string {
 	switch dead := q.policy.DeadMessageQueue; {
 	case dead != "" && q.vpn.queues[dead] == nil:
 		return fmt.Sprintf("its dead message queue %q does not exist", dead)
+	case len(q.dying) > 0 && dead == "":
+		return fmt.Sprintf("%s waiting for it to get a dead message queue", model.Count(len(q.dying), "dead message"))
 	case len(q.dying) > 0:
 		return fmt.Sprintf("%s waiting to move to %q", model.Count(len(q.dying), "dead message"), dead)
 	case !q.policy.IngressEnabled:

@@ -27,6 +27,15 @@ func (t *Tally) AddMany(reason string, n int) {
 	t.counts[reason] += int64(n)
 }
 
+// Take returns the counts, which may be nil, and starts again from none.
+func (t *Tally) Take() map[string]int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	counts := t.counts
+	t.counts = nil
+	return counts
+}
+
 // Counts returns a copy of the counts, which is never nil.
 func (t *Tally) Counts() map[string]int64 {
 	t.mu.Lock()

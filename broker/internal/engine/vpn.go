@@ -22,6 +22,11 @@ type vpn struct {
 	sessions    map[string]*Session // by client ID
 	subscribers topic.Index[*subscription]
 	retained    retainedSet
+	taps        map[*Tap]struct{}
+	tapped      topic.Index[*tapFilter]
+	intakes     map[string]*intake // by source
+	// inboxPrefix begins the reply topics of its clients.
+	inboxPrefix string
 
 	connectionsMu sync.Mutex
 	connections   map[*Connection]struct{}
@@ -42,6 +47,7 @@ func (e *Engine) install(o *model.Object, number uint64) {
 			v = &vpn{
 				queues: map[string]*queue{}, users: map[string]*user{}, profiles: map[string]*profile{},
 				sessions: map[string]*Session{}, connections: map[*Connection]struct{}{},
+				taps: map[*Tap]struct{}{}, intakes: map[string]*intake{}, inboxPrefix: topic.InboxPrefix(e.brokerID, spec.Name),
 			}
 			e.vpns[spec.Name] = v
 		}
@@ -53,7 +59,9 @@ func (e *Engine) install(o *model.Object, number uint64) {
 			v.queues[spec.Name] = &queue{number: number, vpn: v, settlements: &e.settlements, policy: newPolicy(spec)}
 		}
 	case *model.Subscription:
-		v.router.Add(spec.Filter(), spec.Queue)
+		if spec.Queue != "" {
+			v.router.Add(spec.Filter(), spec.Queue)
+		}
 	case *model.ClientProfile:
 		v.profiles[spec.Name] = newProfile(spec)
 	case *model.ClientUsername:
@@ -67,7 +75,7 @@ func (e *Engine) uninstall(t *model.Transition) {
 	if v == nil {
 		return // deleted by the same changeset
 	}
-	if spec, ok := t.Before.Spec.(*model.Subscription); ok {
+	if spec, ok := t.Before.Spec.(*model.Subscription); ok && spec.Queue != "" {
 		v.router.Remove(spec.Filter(), spec.Queue)
 	}
 	if t.Op() == model.Update {
@@ -80,7 +88,10 @@ func (e *Engine) uninstall(t *model.Transition) {
 		for _, s := range v.sessions {
 			s.end()
 		}
-		v.retained = retainedSet{}
+		for _, in := range v.intakes {
+			delete(e.intakes.shrunk, in)
+		}
+		v.retained, v.intakes = retainedSet{}, map[string]*intake{}
 		if t.After == nil {
 			for _, q := range v.queues {
 				q.destroy()
@@ -119,6 +130,9 @@ func (e *Engine) activate(transitions []*model.Transition, numbers map[model.Key
 	for _, t := range transitions {
 		e.updateWorker(t)
 	}
+	for _, t := range transitions {
+		e.tellParent(t.Key)
+	}
 }
 
 // revoke closes the connections and flows that the transitions have taken the right from.
@@ -148,6 +162,9 @@ func (e *Engine) revoke(transitions []*model.Transition) {
 			v.revokeConnections(func(c *Connection) error { return c.client.check() })
 			for _, s := range v.sessions {
 				s.reauthorise()
+			}
+			for tap := range v.taps {
+				tap.authorise()
 			}
 			for q := range v.consumed.Range {
 				recheck(q.(*queue))

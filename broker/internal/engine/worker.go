@@ -18,6 +18,31 @@ type Worker interface {
 	Status() model.Status
 }
 
+// A Parent is a worker whose object contains others, as a bridge does its subscriptions.
+type Parent interface {
+	// ChildrenChanged tells it to read them again. It is called as Update is.
+	ChildrenChanged()
+}
+
+func (e *Engine) tellParent(child model.Key) {
+	if key, ok := child.Parent(); ok && e.workers.running[key] != nil {
+		if parent, ok := e.workers.running[key].Worker.(Parent); ok {
+			parent.ChildrenChanged()
+		}
+	}
+}
+
+// Children returns the objects directly in another.
+func (e *Engine) Children(key model.Key) []*model.Object {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	var children []*model.Object
+	for _, child := range e.config.Children(key) {
+		children = append(children, e.config.Get(child))
+	}
+	return children
+}
+
 // workers is guarded by Engine.mu.
 type workers struct {
 	running map[model.Key]*runningWorker

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
 const (
@@ -15,8 +16,7 @@ const (
 	// oversizeDelay is how long a feed rests after a message that its client cannot take, which may come straight back.
 	oversizeDelay = 250 * time.Millisecond
 
-	maxQueues      = 1000 // of one connection
-	maxReasonBytes = 1024
+	maxQueues = 1000 // of one connection
 )
 
 // A feed is a source of QoS 1 messages: the session's own, or a durable queue's. It is guarded by outbound.mu.
@@ -116,7 +116,7 @@ func (o *outbound) settle(packetID uint16, code byte, text string) {
 		o.conn.session.Discard("refused_by_subscriber")
 		f.flow.Ack(u.id)
 	default:
-		f.flow.Nack(cmp.Or(legal(text[:min(len(text), maxReasonBytes)]), fmt.Sprintf("PUBACK 0x%02X", code)), u.id)
+		f.flow.Nack(cmp.Or(legal(text[:min(len(text), model.MaxReasonBytes)]), fmt.Sprintf("PUBACK 0x%02X", code)), u.id)
 	}
 	f.inFlight--
 	o.retire(f)

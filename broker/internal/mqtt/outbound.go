@@ -93,12 +93,7 @@ func newOutbound(c *conn, asked *packets.Properties, wake chan struct{}) (*outbo
 	return o, nil
 }
 
-func (o *outbound) signal() {
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
-}
+func (o *outbound) signal() { engine.Signal(o.wake) }
 
 // greet puts CONNACK first. It is called before the writer starts.
 func (o *outbound) greet(connack *packets.Packet) { encode(o.out(), connack) }
@@ -183,7 +178,7 @@ func (o *outbound) round() (more bool, err error) {
 	}
 	o.direct = o.conn.session.TakeDirect(o.direct)
 	for _, d := range o.direct {
-		if d.Expires != 0 && d.Expires <= time.Now().UnixMilli() {
+		if d.Expired() {
 			o.conn.session.Discard("expired")
 		} else if !o.writePublish(d.Message, 1, d.ShowRetain, nil) {
 			o.conn.session.Discard("too_large_for_subscriber")

@@ -44,11 +44,7 @@ func TLSConfig(spec model.TLS, key string) (*tls.Config, error) {
 }
 
 func verifyCommonName(chain []*x509.Certificate, roots *x509.CertPool, trusted []string) error {
-	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
-	for _, intermediate := range chain[1:] {
-		options.Intermediates.AddCert(intermediate)
-	}
-	if _, err := chain[0].Verify(options); err != nil {
+	if err := model.VerifyChain(chain, roots); err != nil {
 		return err
 	}
 	if name := chain[0].Subject.CommonName; !slices.Contains(trusted, name) {

@@ -97,10 +97,18 @@ func (c *Conn) Credentials(vpn string, fromPage bool) (engine.Credentials, error
 	if vpn != "" && vpn != credentials.VPN {
 		return credentials, fmt.Errorf("%w: this port belongs to another VPN", engine.ErrLogin)
 	}
-	if secured, ok := c.Conn.(*tls.Conn); ok && !fromPage {
-		credentials.Certificates = secured.ConnectionState().PeerCertificates
+	if state := c.TLS(); state != nil && !fromPage {
+		credentials.Certificates = state.PeerCertificates
 	}
 	return credentials, nil
+}
+
+// TLS returns the state of the connection's TLS, or nil if it is plain text.
+func (c *Conn) TLS() *tls.ConnectionState {
+	if secured, ok := c.Conn.(*tls.Conn); ok {
+		return new(secured.ConnectionState())
+	}
+	return nil
 }
 
 // CloseWrite lets net/http end its side first, so that a client can read the error for a request that was cut short.

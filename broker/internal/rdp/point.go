@@ -52,10 +52,7 @@ func (p *point) Update(o *model.Object) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.latest = o
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
+	engine.Signal(p.wake)
 }
 
 func (p *point) current() *model.Object {

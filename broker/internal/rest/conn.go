@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/ports"
@@ -16,6 +17,8 @@ import (
 type conn struct {
 	*ports.Conn
 	speller speller
+	// upgraded tells that it carries a WebSocket, in which there are no headers to look for.
+	upgraded atomic.Bool
 
 	mu         sync.Mutex
 	claim      claim
@@ -33,7 +36,9 @@ func Adopt(c *ports.Conn) net.Conn { return &conn{Conn: c} }
 
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	c.speller.scan(p[:n])
+	if !c.upgraded.Load() {
+		c.speller.scan(p[:n])
+	}
 	return n, err
 }
 

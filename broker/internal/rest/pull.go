@@ -17,11 +17,10 @@ import (
 
 // Limits on pulling.
 const (
-	maxBatch       = 1000
-	maxWait        = "1m"
-	maxLease       = "12h"
-	maxPullBytes   = 1 << 20
-	maxReasonBytes = 1024
+	maxBatch     = 1000
+	maxWait      = "1m"
+	maxLease     = "12h"
+	maxPullBytes = 1 << 20
 )
 
 var (
@@ -142,8 +141,8 @@ func (s *Server) nack(h holder, body []byte) (any, error) {
 	if err := decode(body, &request); err != nil {
 		return nil, err
 	}
-	if len(request.Reason) > maxReasonBytes {
-		return nil, badRequest(fmt.Errorf("reason is longer than the limit of %d bytes", maxReasonBytes))
+	if len(request.Reason) > model.MaxReasonBytes {
+		return nil, badRequest(fmt.Errorf("reason is longer than the limit of %d bytes", model.MaxReasonBytes))
 	}
 	return s.settle(h, request.ackRequest, func(f *engine.Flow, ids []engine.DeliveryID) {
 		for _, id := range ids {

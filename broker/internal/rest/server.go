@@ -44,6 +44,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	conn := r.Context().Value(connKey{}).(*conn)
 	if r.Method == http.MethodGet && strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
 		conn.leaveHTTP()
+		conn.upgraded.Store(true)
+		w.Header().Set("Connection", "close") // unless the upgrade succeeds
 		s.upgrade(w, r, conn.Conn)
 		return
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record"
 )
 
 // A Claim is one queue's hold on one message of a segment.
@@ -44,19 +46,19 @@ func (l Ledger) Encode() []byte {
 			data = binary.AppendUvarint(data, n)
 		}
 	}
-	return seal(data, 0)
+	return record.Seal(data, 0)
 }
 
 // DecodeLedger reads a stored ledger, reusing the memory of scratch.
 func DecodeLedger(scratch Ledger, data []byte) (Ledger, error) {
-	l, r := scratch[:0], unseal(data)
-	for r.more() {
+	l, r := scratch[:0], record.Unseal(data)
+	for r.More() {
 		l = append(l, Claim{
-			Slot: uint16(r.number()), Queue: r.number(), Size: uint32(r.number()),
-			Failures: uint32(r.number()), Expires: int64(r.number()),
+			Slot: uint16(r.Number()), Queue: r.Number(), Size: uint32(r.Number()),
+			Failures: uint32(r.Number()), Expires: int64(r.Number()),
 		})
 	}
-	if r.failed {
+	if r.Failed() {
 		return nil, fmt.Errorf("%w: a ledger fails its checksum", ErrCorrupt)
 	}
 	return l, nil

@@ -4,13 +4,14 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
 // A segment holds messages that were committed together. Its numbers have a fixed width, little-endian, so that any
 // slot can be found without reading the others:
 //
-//	message*   each sealed, see message.go
+//	message*   each sealed, see package record
 //	end*       4 bytes a slot: the offset at which its message ends
 //	epoch      8 bytes
 //	slots      4 bytes
@@ -47,7 +48,7 @@ func (w *SegmentWriter) Fits(size int) bool {
 
 // Append adds a message and returns its slot.
 func (w *SegmentWriter) Append(m *model.Message) uint16 {
-	w.data = appendMessage(w.data, m)
+	w.data = record.AppendMessage(w.data, m)
 	w.ends = append(w.ends, uint32(len(w.data)))
 	return uint16(len(w.ends) - 1)
 }
@@ -74,7 +75,7 @@ func (w *SegmentWriter) Reset() {
 // ReadMessage copies the message in a slot out of a segment, and returns it with the segment's epoch.
 func ReadMessage(segment []byte, slot uint16) (m *model.Message, epoch uint64, err error) {
 	if data, epoch, ok := findSlot(segment, int(slot)); ok {
-		if m, ok := decodeMessage(data); ok {
+		if m, ok := record.DecodeMessage(data); ok {
 			return m, epoch, nil
 		}
 	}

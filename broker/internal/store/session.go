@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
@@ -57,7 +58,7 @@ func ScanSessions(s Store, visit func(SessionRecord) error) error {
 
 // PutRetained adds a write of a topic's retained message.
 func (b *Batch) PutRetained(vpn string, m *model.Message) {
-	b.Put(Retained, inVPN(vpn, m.Topic), appendMessage(nil, m))
+	b.Put(Retained, inVPN(vpn, m.Topic), record.AppendMessage(nil, m))
 }
 
 // DeleteRetained adds the deletion of a topic's retained message.
@@ -85,7 +86,7 @@ func ScanRetained(s Store, visit func(vpn string, m *model.Message) error) error
 }
 
 func decodeRetained(value []byte) (*model.Message, error) {
-	m, ok := decodeMessage(value)
+	m, ok := record.DecodeMessage(value)
 	if !ok {
 		return nil, fmt.Errorf("%w: a retained message fails its checksum", ErrCorrupt)
 	}

@@ -11,6 +11,7 @@
 //	ledgers    segment number    which queues still hold which of those messages
 //	sessions   VPN NUL client    a persistent MQTT session, as JSON
 //	retained   VPN NUL topic     a retained message
+//	intakes    VPN NUL source    the IDs that bridges have stored from a remote queue, and that it may send again
 //
 // Numbers in keys are 8 bytes, big-endian. [Format] versions all of it.
 package store
@@ -33,10 +34,11 @@ const (
 	Ledgers  Table = "ledgers"
 	Sessions Table = "sessions"
 	Retained Table = "retained"
+	Intakes  Table = "intakes"
 )
 
 // Tables lists every table.
-var Tables = []Table{Metas, Objects, History, Commits, Segments, Ledgers, Sessions, Retained}
+var Tables = []Table{Metas, Objects, History, Commits, Segments, Ledgers, Sessions, Retained, Intakes}
 
 var (
 	// ErrNotFound is returned by View for a key that is not in its table.

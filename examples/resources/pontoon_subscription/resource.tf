@@ -9,3 +9,9 @@ resource "pontoon_subscription" "not_tests" {
   queue = pontoon_queue.orders.name
   topic = "!orders/test*/>"
 }
+
+resource "pontoon_subscription" "prices" {
+  vpn    = pontoon_vpn.shop.name
+  bridge = pontoon_bridge.from_partner.name
+  topic  = "prices/>"
+}

@@ -2,6 +2,7 @@
 package brokertest
 
 import (
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -18,23 +19,42 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
-// A Broker is a broker in the test's process. It is closed when the test ends.
+// A Server is what a broker in the test's process and one in a process of its own have in common.
+type Server interface {
+	ID() string
+	AdminURL() string
+	RESTURL() string
+	MQTTURL() string
+	AdminToken() string
+	Close() error
+}
+
+// A Broker is a running broker with a client for it. It is closed when the test ends.
 type Broker struct {
-	*broker.Broker
+	Server
 	Config broker.Config
 	Client *client.Client
 
-	t    testing.TB
-	http *http.Client
-	ca   string // with TLS, the PEM of its certificate's authority
+	t      testing.TB
+	launch func(broker.Config) (Server, error)
+	http   *http.Client
+	ca     string // with TLS, the PEM of its certificate's authority
 }
 
-// Start starts a broker on a new folder.
+// Start starts a broker in the test's process, on a new folder.
 func Start(t testing.TB, options ...func(*broker.Config)) *Broker {
+	t.Helper()
+	return startWith(t, func(c broker.Config) (Server, error) { return broker.Start(c) }, options)
+}
+
+// Named is an option of [Start].
+func Named(name string) func(*broker.Config) { return func(c *broker.Config) { c.Name = name } }
+
+func startWith(t testing.TB, launch func(broker.Config) (Server, error), options []func(*broker.Config)) *Broker {
 	t.Helper()
 	b := &Broker{
 		Config: broker.Config{DataDir: t.TempDir(), Name: "test", AdminListen: "127.0.0.1:0", RESTListen: "127.0.0.1:0", MQTTListen: "127.0.0.1:0"},
-		t:      t, http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: time.Minute},
+		t:      t, launch: launch, http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: time.Minute},
 	}
 	for _, option := range options {
 		option(&b.Config)
@@ -46,6 +66,9 @@ func Start(t testing.TB, options ...func(*broker.Config)) *Broker {
 		}
 		b.ca = string(chain)
 	}
+	if b.ca != "" {
+		b.http.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: model.CertPool(b.ca)}
+	}
 	b.start()
 	t.Cleanup(b.Stop)
 	return b
@@ -54,7 +77,7 @@ func Start(t testing.TB, options ...func(*broker.Config)) *Broker {
 func (b *Broker) start() {
 	b.t.Helper()
 	var err error
-	if b.Broker, err = broker.Start(b.Config); err != nil {
+	if b.Server, err = b.launch(b.Config); err != nil {
 		b.t.Fatal(err)
 	}
 	if b.Client, err = client.New(client.Settings{URL: b.AdminURL(), Token: b.AdminToken(), CACert: b.ca, Timeout: time.Minute}); err != nil {
@@ -72,7 +95,7 @@ func (b *Broker) Stop() {
 	}
 }
 
-// Restart stops the broker and starts it on the same folder, with new ports.
+// Restart stops the broker and starts it on the same folder, with new ports unless they are fixed.
 func (b *Broker) Restart() {
 	b.t.Helper()
 	b.Stop()

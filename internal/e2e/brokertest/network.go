@@ -38,6 +38,15 @@ func FreePort(t testing.TB) int {
 	return 0
 }
 
+// FixedPorts is an option of [Start] that keeps the broker's addresses over a restart.
+func FixedPorts(t testing.TB) func(*broker.Config) {
+	return func(c *broker.Config) {
+		for _, address := range []*string{&c.AdminListen, &c.RESTListen, &c.MQTTListen} {
+			*address = fmt.Sprint("127.0.0.1:", FreePort(t))
+		}
+	}
+}
+
 // An Authority signs certificates.
 type Authority struct {
 	PEM string

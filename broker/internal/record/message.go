@@ -1,4 +1,4 @@
-package store
+package record
 
 import (
 	"bytes"
@@ -7,7 +7,7 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
-// A stored message is a sealed list of fields, each a tag and its value. Fields with a zero value are left out.
+// A message is a sealed list of fields, each a tag and its value. Fields with a zero value are left out.
 const (
 	tagPayload   = iota + 1 // text
 	tagMode                 // number
@@ -31,11 +31,12 @@ func textFields(m *model.Message) [10]*string {
 
 func flagFields(m *model.Message) [3]*bool { return [...]*bool{&m.DeliverToOne, &m.Retain, &m.Text} }
 
-func appendMessage(data []byte, m *model.Message) []byte {
+// AppendMessage appends a sealed message.
+func AppendMessage(data []byte, m *model.Message) []byte {
 	start := len(data)
 	for i, text := range textFields(m) {
 		if *text != "" {
-			data = appendText(append(data, byte(tagFirstText+i)), *text)
+			data = AppendText(append(data, byte(tagFirstText+i)), *text)
 		}
 	}
 	var flags uint64
@@ -49,15 +50,15 @@ func appendMessage(data []byte, m *model.Message) []byte {
 	data = appendNumberField(data, tagTimestamp, uint64(m.Timestamp))
 	data = appendNumberField(data, tagExpires, uint64(m.Expires))
 	for _, p := range m.Properties {
-		data = appendText(appendText(appendText(append(data, tagProperty), p.Name), p.Type), p.Value)
+		data = AppendText(AppendText(AppendText(append(data, tagProperty), p.Name), p.Type), p.Value)
 	}
 	for _, hop := range m.Path {
-		data = appendText(append(data, tagPath), hop)
+		data = AppendText(append(data, tagPath), hop)
 	}
 	if len(m.Payload) > 0 {
-		data = appendText(append(data, tagPayload), m.Payload)
+		data = AppendText(append(data, tagPayload), m.Payload)
 	}
-	return seal(data, start)
+	return Seal(data, start)
 }
 
 func appendNumberField(data []byte, tag byte, n uint64) []byte {
@@ -67,26 +68,26 @@ func appendNumberField(data []byte, tag byte, n uint64) []byte {
 	return binary.AppendUvarint(append(data, tag), n)
 }
 
-// decodeMessage copies a message out of data.
-func decodeMessage(data []byte) (*model.Message, bool) {
+// DecodeMessage copies a message out of data, and reports whether it is whole.
+func DecodeMessage(data []byte) (*model.Message, bool) {
 	m := &model.Message{}
 	texts := textFields(m)
-	r := unseal(data)
-	for r.more() {
-		switch tag := r.number(); {
+	r := Unseal(data)
+	for r.More() {
+		switch tag := r.Number(); {
 		case tag == tagPayload:
-			m.Payload = bytes.Clone(r.bytes())
+			m.Payload = bytes.Clone(r.Bytes())
 		case tag == tagFlags:
-			flags := r.number()
+			flags := r.Number()
 			for bit, flag := range flagFields(m) {
 				*flag = flags>>bit&1 == 1
 			}
 		case tag == tagMode:
-			m.Mode = model.DeliveryMode(r.number())
+			m.Mode = model.DeliveryMode(r.Number())
 		case tag == tagTimestamp:
-			m.Timestamp = int64(r.number())
+			m.Timestamp = int64(r.Number())
 		case tag == tagExpires:
-			m.Expires = int64(r.number())
+			m.Expires = int64(r.Number())
 		case tag == tagProperty:
 			m.Properties = append(m.Properties, model.Property{Name: r.text(), Type: r.text(), Value: r.text()})
 		case tag == tagPath:

@@ -1,0 +1,141 @@
+package brokertest
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker"
+)
+
+// A Daemon is `pontoon serve` in a process of its own, on ports that stay the same. One goroutine may kill and launch
+// it while others are its clients.
+type Daemon struct {
+	*Broker
+	process *process
+}
+
+// StartDaemon runs a command as a broker on a new folder. The command is the program, or a wrapper that ends in it.
+// Of the configuration, only the folder, name and addresses count.
+func StartDaemon(t testing.TB, command []string, options ...func(*broker.Config)) *Daemon {
+	t.Helper()
+	p := &process{command: command}
+	launch := func(c broker.Config) (Server, error) {
+		p.config = c
+		p.launch()
+		return p, p.await()
+	}
+	return &Daemon{startWith(t, launch, append(options, FixedPorts(t))), p}
+}
+
+// Kill ends the process with SIGKILL.
+func (d *Daemon) Kill() {
+	_ = d.process.cmd.Process.Kill()
+	<-d.process.exited
+}
+
+// Launch starts the process again, and does not wait for it.
+func (d *Daemon) Launch() { d.process.launch() }
+
+// Await waits until the process serves.
+func (d *Daemon) Await() {
+	d.t.Helper()
+	if err := d.process.await(); err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+// Log returns what the latest process has printed.
+func (d *Daemon) Log() string { return d.process.log.String() }
+
+type process struct {
+	command []string
+	config  broker.Config
+
+	cmd    *exec.Cmd
+	log    *serveLog
+	exited chan struct{}
+	err    error // set before exited is closed
+}
+
+const daemonToken = "operator-token"
+
+func (p *process) launch() {
+	c := p.config
+	cmd := exec.Command(p.command[0], p.command[1:]...)
+	cmd.Args = append(cmd.Args, "serve", "--data-dir", c.DataDir, "--name", c.Name,
+		"--admin-listen", c.AdminListen, "--rest-listen", c.RESTListen, "--mqtt-listen", c.MQTTListen)
+	cmd.Env = append(os.Environ(), "PONTOON_ADMIN_TOKEN="+p.AdminToken())
+	p.cmd, p.log, p.exited = cmd, &serveLog{serving: make(chan struct{})}, make(chan struct{})
+	cmd.Stderr = p.log
+	if p.err = cmd.Start(); p.err != nil {
+		close(p.exited)
+		return
+	}
+	go func() {
+		p.err = cmd.Wait()
+		close(p.exited)
+	}()
+}
+
+func (p *process) await() error {
+	select {
+	case <-p.log.serving:
+		return nil
+	case <-p.exited:
+		return fmt.Errorf("the broker did not start: %w\n%s", p.err, p.log)
+	}
+}
+
+func (p *process) ID() string         { return servingLine.FindStringSubmatch(p.log.String())[1] }
+func (p *process) AdminURL() string   { return "http://" + p.config.AdminListen }
+func (p *process) RESTURL() string    { return "http://" + p.config.RESTListen }
+func (p *process) MQTTURL() string    { return "mqtt://" + p.config.MQTTListen }
+func (p *process) AdminToken() string { return cmp.Or(p.config.AdminToken, daemonToken) }
+
+// Close ends the process with SIGTERM, unless it has ended.
+func (p *process) Close() error {
+	select {
+	case <-p.exited:
+		return nil
+	default:
+	}
+	_ = p.cmd.Process.Signal(syscall.SIGTERM)
+	if <-p.exited; p.err != nil {
+		return fmt.Errorf("the broker did not stop cleanly: %w\n%s", p.err, p.log)
+	}
+	return nil
+}
+
+var servingLine = regexp.MustCompile(`msg=serving .*broker_id=(\S+) `)
+
+type serveLog struct {
+	serving chan struct{}
+
+	mu     sync.Mutex
+	text   bytes.Buffer
+	served bool
+}
+
+func (l *serveLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.text.Write(p)
+	if !l.served && servingLine.Match(l.text.Bytes()) {
+		l.served = true
+		close(l.serving)
+	}
+	return len(p), nil
+}
+
+func (l *serveLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
