@@ -72,15 +72,18 @@ linters:
             - "**/broker/internal/ports/**"
             - "**/broker/internal/rdp/**"
             - "**/broker/internal/rest/**"
+            - "**/broker/internal/upload/**"
             - "!$test"
           list-mode: lax
           allow:
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/headers
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/jsonbody
+            - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/metrics
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/outbound
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/ports
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record
+            - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/upload
             - github.com/pontoonmq/terraform-provider-pontoon/internal/substitution
             - github.com/pontoonmq/terraform-provider-pontoon/internal/model
             - github.com/pontoonmq/terraform-provider-pontoon/internal/topic

@@ -11,20 +11,19 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/admin"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/bridge"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/metrics"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/mqtt"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/outbound"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/ports"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/rdp"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/rest"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
-	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store/bolt"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
@@ -32,6 +31,8 @@ import (
 type Broker struct {
 	config  Config
 	token   string
+	data    *dataDir
+	metrics *metrics.Metrics
 	engine  *engine.Engine
 	admin   net.Listener
 	ports   *ports.Set
@@ -47,7 +48,7 @@ func Start(config Config) (*Broker, error) {
 	if err := config.complete(); err != nil {
 		return nil, err
 	}
-	b := &Broker{config: config}
+	b := &Broker{config: config, metrics: metrics.New()}
 	b.close = sync.OnceValue(func() error {
 		var errs []error
 		for _, closer := range slices.Backward(b.closers) {
@@ -88,50 +89,63 @@ func (b *Broker) start() error {
 		},
 	})
 	if err != nil {
-		return fmt.Errorf("load %s: %w", filepath.Join(c.DataDir, databaseFile), err)
+		return fmt.Errorf("load %s: %w", b.data.file(databaseFile), err)
 	}
 	b.closers = append(b.closers, b.engine.Close)
+	if err := b.data.remember(b.ID()); err != nil {
+		return err
+	}
 	b.serve()
 	return nil
 }
 
-func (b *Broker) openData() (store.Store, error) {
-	dir := b.config.DataDir
-	if err := makeDataDir(dir); err != nil {
+func (b *Broker) openData() (s store.Store, err error) {
+	if b.data, err = lockDataDir(b.config.DataDir); err != nil {
 		return nil, err
 	}
-	s, err := bolt.Open(filepath.Join(dir, databaseFile))
-	if err != nil {
+	b.closers = append(b.closers, b.data.unlock)
+	if err := b.data.makePrivate(b.config.Logger); err != nil {
+		return nil, err
+	}
+	if s, err = b.data.openDatabase(); err != nil {
 		return nil, err
 	}
 	b.closers = append(b.closers, s.Close)
-	if b.token, err = adminToken(b.config); err != nil {
-		return nil, err
-	}
-	return s, syncDir(dir)
+	b.metrics.Gauge("pontoon_store_bytes", "Size of the data file, its free space included.", func() float64 { return float64(b.data.databaseBytes()) })
+	b.token, err = b.data.adminToken(b.config)
+	return b.metrics.Watch(s), err
 }
 
-func (b *Broker) listen() error {
-	adminTLS, clientTLS, err := b.config.tls()
-	if err != nil {
-		return err
+func (b *Broker) listen() (err error) {
+	c := &b.config
+	options := bridge.Options{Name: c.Name, Guard: c.DenyOutbound, Logger: c.Logger}
+	var own *certificate
+	if c.TLSCertFile != "" {
+		if own, err = loadCertificate(*c); err != nil {
+			return err
+		}
+		options.Certificate = own.current
+		b.metrics.Gauge("pontoon_certificate_expiry_timestamp_seconds", "When the broker's certificate expires.",
+			func() float64 { return float64(own.current().Leaf.NotAfter.Unix()) })
 	}
-	if b.admin, err = net.Listen("tcp", b.config.AdminListen); err != nil {
+	b.bridges = bridge.NewHub(options)
+
+	if b.admin, err = net.Listen("tcp", c.AdminListen); err != nil {
 		return fmt.Errorf("admin listener: %w", err)
 	}
-	if adminTLS != nil {
-		b.admin = tls.NewListener(b.admin, adminTLS)
+	if b.admin = ports.NewLimit("admin", maxAdminConnections, c.Logger).Listener(b.admin); own != nil {
+		b.admin = tls.NewListener(b.admin, own.serverConfig(tls.NoClientCert))
 	}
 	b.onClose(func() { _ = b.admin.Close() }) // its server does that too, if it gets to run
-	if b.ports, err = ports.Listen(b.config.RESTListen, b.config.MQTTListen, clientTLS, b.config.Logger); err != nil {
+
+	limit := ports.NewLimit("REST and MQTT", c.MaxConnections, c.Logger)
+	b.metrics.Gauge("pontoon_connections", "Connections to the REST and MQTT ports.", func() float64 { return float64(limit.Open()) })
+	b.metrics.Gauge("pontoon_max_connections", "The limit of those.", func() float64 { return float64(c.MaxConnections) })
+	// Which authorities count for a client's certificate depends on the VPN, which is not known until it logs in.
+	if b.ports, err = ports.Listen(c.RESTListen, c.MQTTListen, own.serverConfig(tls.RequestClientCert), limit, c.Logger); err != nil {
 		return err
 	}
 	b.onClose(b.ports.Close)
-	options := bridge.Options{Name: b.config.Name, Guard: b.config.DenyOutbound}
-	if adminTLS != nil {
-		options.Certificate = func() *tls.Certificate { return &adminTLS.Certificates[0] }
-	}
-	b.bridges = bridge.NewHub(options)
 	return nil
 }
 
@@ -156,11 +170,11 @@ func (b *Broker) serve() {
 	b.ports.Serve(map[ports.Protocol]func(*ports.Conn){
 		ports.REST: func(c *ports.Conn) { restConns.add(rest.Adopt(c)) },
 		ports.MQTT: mqttServer.Serve,
-	}, b.engine.Listing().Objects)
+	}, b.engine.Listing(model.Everything).Objects)
 	b.onClose(b.ports.Close)
 
 	// Last, so that no changeset comes before the VPNs' ports are open.
-	b.closers = append(b.closers, serveHTTP(&http.Server{Handler: admin.Handler(b.engine, b.token)}, b.admin, logger).close)
+	b.closers = append(b.closers, serveHTTP(&http.Server{Handler: admin.Handler(b.engine, b.metrics, b.token)}, b.admin, logger).close)
 }
 
 // ID returns the identity of the broker's data, which Terraform state records as broker_id.

@@ -2,10 +2,10 @@ package broker
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/netip"
 	"os"
 	"time"
@@ -22,7 +22,11 @@ const (
 	DefaultHistoryLimit    = engine.DefaultHistoryLimit
 	DefaultSessionMaxSpool = engine.DefaultSessionMaxSpool
 	DefaultSessionExpiry   = engine.DefaultSessionExpiry
+	DefaultMaxConnections  = 50_000
 )
+
+// ErrPlaintext is wrapped by the error of a [Start] that needs TLS, or else Config.AllowPlaintext.
+var ErrPlaintext = errors.New("passwords and tokens would cross the network in plain text")
 
 // Config says how to run a broker. Only DataDir is required.
 type Config struct {
@@ -32,8 +36,13 @@ type Config struct {
 	Name string
 	// AdminListen, RESTListen and MQTTListen are TCP addresses. Port 0 picks a free port.
 	AdminListen, RESTListen, MQTTListen string
-	// TLSCertFile and TLSKeyFile name PEM files. With them, every listener speaks TLS.
+	// TLSCertFile and TLSKeyFile name PEM files. With them, every listener speaks TLS. They may be replaced while
+	// the broker runs.
 	TLSCertFile, TLSKeyFile string
+	// AllowPlaintext permits listening beyond loopback without TLS.
+	AllowPlaintext bool
+	// MaxConnections is the most connections that the REST and MQTT ports have together.
+	MaxConnections int
 	// AdminToken is the operator's token. The default is what admin.token in DataDir holds, generated when missing.
 	AdminToken string
 	// HistoryLimit is how many changesets the history keeps.
@@ -52,8 +61,8 @@ func (c *Config) complete() (err error) {
 	switch {
 	case c.DataDir == "":
 		return errors.New("a data folder is required")
-	case c.HistoryLimit < 0 || c.SessionMaxSpool < 0 || c.SessionExpiry < 0:
-		return errors.New("the history limit and the limits of sessions must not be negative")
+	case c.HistoryLimit < 0 || c.SessionMaxSpool < 0 || c.SessionExpiry < 0 || c.MaxConnections < 0:
+		return errors.New("the limits of history, sessions and connections must not be negative")
 	case (c.TLSCertFile == "") != (c.TLSKeyFile == ""):
 		return errors.New("TLS needs both a certificate and its key")
 	case c.Name == "":
@@ -68,21 +77,19 @@ func (c *Config) complete() (err error) {
 	c.RESTListen = cmp.Or(c.RESTListen, DefaultRESTListen)
 	c.MQTTListen = cmp.Or(c.MQTTListen, DefaultMQTTListen)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	return nil
+	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
+	return c.checkPlaintext()
 }
 
-// tls returns the TLS settings of the admin listener and of those for clients, or nil for both.
-func (c *Config) tls() (admin, clients *tls.Config, err error) {
-	if c.TLSCertFile == "" {
-		return nil, nil, nil
+// checkPlaintext refuses an address that other machines can reach, unless the broker speaks TLS or is allowed not to.
+func (c *Config) checkPlaintext() error {
+	if c.TLSCertFile != "" || c.AllowPlaintext {
+		return nil
 	}
-	pair, err := tls.LoadX509KeyPair(c.TLSCertFile, c.TLSKeyFile)
-	if err != nil {
-		return nil, nil, fmt.Errorf("load %s and %s: %w", c.TLSCertFile, c.TLSKeyFile, err)
+	for _, text := range []string{c.AdminListen, c.RESTListen, c.MQTTListen} {
+		if address, err := net.ResolveTCPAddr("tcp", text); err == nil && !address.IP.IsLoopback() {
+			return fmt.Errorf("listen on %s: %w", text, ErrPlaintext)
+		}
 	}
-	admin = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
-	clients = admin.Clone()
-	// Which authorities count depends on the VPN, which is not known until the client logs in.
-	clients.ClientAuth = tls.RequestClientCert
-	return admin, clients, nil
+	return nil
 }

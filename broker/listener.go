@@ -3,18 +3,21 @@ package broker
 import (
 	"context"
 	"errors"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 )
 
 const (
-	maxHeaderBytes = 64 << 10
-	headerTimeout  = 10 * time.Second
-	bodyTimeout    = 2 * time.Minute
-	idleTimeout    = 5 * time.Minute
+	maxAdminConnections = 1024
+	maxHeaderBytes      = 64 << 10
+	headerTimeout       = 10 * time.Second
+	bodyTimeout         = 2 * time.Minute
+	idleTimeout         = 5 * time.Minute
 	// closeTimeout is how long requests in flight get to finish when the broker stops.
 	closeTimeout = 10 * time.Second
 )
@@ -33,11 +36,23 @@ func serveHTTP(server *http.Server, listener net.Listener, logger *slog.Logger) 
 	s := &httpServer{server: server, served: make(chan error, 1), fresh: map[net.Conn]struct{}{}}
 	server.MaxHeaderBytes = maxHeaderBytes
 	server.ReadHeaderTimeout, server.ReadTimeout, server.IdleTimeout = headerTimeout, bodyTimeout, idleTimeout
-	server.ErrorLog = slog.NewLogLogger(logger.Handler(), slog.LevelWarn)
+	server.ErrorLog = log.New(serverLog{logger}, "", 0)
 	server.ConnState = s.track
 	server.RegisterOnShutdown(s.closeFresh)
 	go func() { s.served <- server.Serve(listener) }()
 	return s
+}
+
+// A serverLog keeps the failed handshakes of probes and scanners out of the warnings.
+type serverLog struct{ *slog.Logger }
+
+func (l serverLog) Write(line []byte) (int, error) {
+	if text := strings.TrimSpace(string(line)); strings.Contains(text, "TLS handshake error") {
+		l.Debug("a TLS handshake failed", "error", text)
+	} else {
+		l.Warn("an HTTP server failed", "error", text)
+	}
+	return len(line), nil
 }
 
 func (s *httpServer) track(conn net.Conn, state http.ConnState) {

@@ -25,11 +25,12 @@ import (
 type Client struct {
 	settings   Settings
 	http, once *retryablehttp.Client
+	transport  *http.Transport
 }
 
 // New returns a client. It does not contact the broker.
 func New(settings Settings) (*Client, error) {
-	settings.URL, settings.Token = strings.TrimSpace(settings.URL), strings.TrimSpace(settings.Token)
+	settings.URL, settings.Token = strings.TrimSpace(settings.URL), model.TrimToken(settings.Token)
 	if err := settings.check(); err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func New(settings Settings) (*Client, error) {
 	transport.TLSClientConfig, transport.MaxIdleConnsPerHost = tlsConfig, 32
 	h.HTTPClient.Transport = wholeAnswers{transport}
 	once := &retryablehttp.Client{HTTPClient: h.HTTPClient, CheckRetry: h.CheckRetry, ErrorHandler: h.ErrorHandler}
-	return &Client{settings: settings, http: h, once: once}, nil
+	return &Client{settings: settings, http: h, once: once, transport: transport}, nil
 }
 
 func (s Settings) tlsConfig() (*tls.Config, error) {
@@ -58,7 +59,7 @@ func (s Settings) tlsConfig() (*tls.Config, error) {
 		}
 	}
 	if s.ClientCert != "" || s.ClientKey != "" {
-		pair, err := tls.X509KeyPair([]byte(s.ClientCert), []byte(s.ClientKey))
+		pair, err := model.KeyPair(s.ClientCert, s.ClientKey)
 		if err != nil {
 			return nil, fmt.Errorf("client_cert and client_key: %w", err)
 		}
@@ -99,42 +100,56 @@ type call struct {
 }
 
 func (c *Client) do(ctx context.Context, call call, answer any) error {
-	request, err := retryablehttp.NewRequestWithContext(ctx, call.method, strings.TrimSuffix(c.settings.URL, "/")+call.path, call.body)
+	via := c.http
+	if call.once {
+		via = c.once
+	}
+	response, err := c.send(ctx, call, via.Do)
 	if err != nil {
 		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK && mediaType(response) == "application/json" && json.NewDecoder(response.Body).Decode(answer) == nil {
+		return nil
+	}
+	return c.refusal(response)
+}
+
+func (c *Client) send(ctx context.Context, call call, do func(*retryablehttp.Request) (*http.Response, error)) (*http.Response, error) {
+	request, err := retryablehttp.NewRequestWithContext(ctx, call.method, strings.TrimSuffix(c.settings.URL, "/")+call.path, call.body)
+	if err != nil {
+		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.settings.Token)
 	request.Header.Set("Content-Type", "application/json")
 	if call.idempotencyKey != "" {
 		request.Header.Set("Idempotency-Key", call.idempotencyKey)
 	}
-	send := c.http.Do
-	if call.once {
-		send = c.once.Do
+	response, err := do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
 	}
-	response, err := send(request)
 	if err != nil {
-		if failed, ok := errors.AsType[*url.Error](err); ok {
-			err = failed.Err
-		}
-		return fmt.Errorf("cannot reach the broker at %s: %w", c.settings.URL, err)
+		return nil, fmt.Errorf("cannot reach the broker at %s: %w", c.settings.URL, err)
 	}
-	defer response.Body.Close()
+	return response, nil
+}
 
-	body := json.NewDecoder(response.Body)
-	contentType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+func mediaType(response *http.Response) string {
+	name, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	return name
+}
+
+// refusal returns the error of an answer that is not what was asked for.
+func (c *Client) refusal(response *http.Response) error {
 	problem := &model.Problem{}
-	switch {
-	case response.StatusCode == http.StatusOK && contentType == "application/json" && body.Decode(answer) == nil:
-		return nil
-	case contentType == "application/problem+json" && body.Decode(problem) == nil && problem.Detail != "":
-		if problem.Status == http.StatusUnauthorized {
-			problem.Detail = fmt.Sprintf("the broker at %s does not accept the token", c.settings.URL)
-		}
-		return problem
-	default:
-		return c.notABroker(fmt.Sprintf("%s (%s)", response.Status, contentType))
+	if mediaType(response) != "application/problem+json" || json.NewDecoder(response.Body).Decode(problem) != nil || problem.Detail == "" {
+		return c.notABroker(fmt.Sprintf("%s (%s)", response.Status, mediaType(response)))
 	}
+	if problem.Status == http.StatusUnauthorized {
+		problem.Detail = fmt.Sprintf("the broker at %s does not accept the token: %s", c.settings.URL, problem.Detail)
+	}
+	return problem
 }
 
 func (c *Client) notABroker(answer string) error {

@@ -78,20 +78,25 @@ func (s Source) Within(other Source) bool {
 	return s == other || strings.HasPrefix(string(s), string(other)+":")
 }
 
-// ScopeAll in a listing's scope stands for every VPN.
-const ScopeAll = "*"
-
 // A Listing is a broker's configuration at one revision.
 type Listing struct {
-	BrokerID   string `json:"broker_id"`
-	BrokerName string `json:"broker_name"`
-	Revision   uint64 `json:"revision"`
-	// Scope names the VPNs that the token can see.
-	Scope   []string  `json:"scope"`
-	Objects []*Object `json:"objects"`
+	BrokerID   string    `json:"broker_id"`
+	BrokerName string    `json:"broker_name"`
+	Revision   uint64    `json:"revision"`
+	Scope      Scope     `json:"scope"`
+	Objects    []*Object `json:"objects"`
 }
 
 // Covers reports whether the listing would hold the object if it existed.
-func (l *Listing) Covers(key Key) bool {
-	return slices.Contains(l.Scope, ScopeAll) || slices.Contains(l.Scope, key.VPN())
+func (l *Listing) Covers(key Key) bool { return l.Scope.Covers(key.VPN()) }
+
+// BackupType is the media type of a backup.
+const BackupType = "application/octet-stream"
+
+// Contents counts what a data folder or a backup holds.
+type Contents struct {
+	BrokerID string `json:"broker_id"`
+	Revision uint64 `json:"revision"`
+	Objects  int    `json:"objects"`
+	Messages int    `json:"messages"`
 }

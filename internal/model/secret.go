@@ -131,11 +131,3 @@ func checkPassword(text string) error {
 	}
 	return nil
 }
-
-// CheckToken reports why text cannot be a token of the admin API.
-func CheckToken(text string) error {
-	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return errors.New("must be one word of visible ASCII characters, with no byte order mark")
-	}
-	return nil
-}

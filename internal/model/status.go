@@ -63,6 +63,8 @@ type QueueStatus struct {
 	Bytes     int64            `json:"bytes" doc:"Size of those messages, headers included."`
 	Unacked   int              `json:"unacked" doc:"Messages delivered and not yet acknowledged."`
 	Consumers int              `json:"consumers" doc:"Consumers attached, standby ones included."`
+	Enqueued  int64            `json:"enqueued" doc:"Messages that have come into the queue since the broker started."`
+	Dequeued  int64            `json:"dequeued" doc:"Messages that have left it since then, in any way."`
 	Discards  map[string]int64 `json:"discards" doc:"Messages refused, discarded or dead since the broker started, by reason."`
 }
 
@@ -118,10 +120,12 @@ func HeldMessages(s Status) int {
 
 // An Overview is the status of a broker's VPNs, queues, bridges and delivery points.
 type Overview struct {
-	BrokerID   string    `json:"broker_id"`
-	BrokerName string    `json:"broker_name"`
-	Revision   uint64    `json:"revision"`
-	Objects    []*Report `json:"objects"`
+	BrokerID   string `json:"broker_id"`
+	BrokerName string `json:"broker_name"`
+	Revision   uint64 `json:"revision"`
+	// Trouble is why the broker has lately been unable to store messages, if it has.
+	Trouble string    `json:"trouble,omitzero"`
+	Objects []*Report `json:"objects"`
 }
 
 // A Report is one object with its status.

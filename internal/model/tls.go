@@ -51,8 +51,11 @@ func (t *TLS) check(r ruleChecker, secure bool) {
 }
 
 // KeyPair returns the client certificate with its key.
-func (t *TLS) KeyPair(key string) (tls.Certificate, error) {
-	return tls.X509KeyPair(pemBytes(t.ClientCert), pemBytes(key))
+func (t *TLS) KeyPair(key string) (tls.Certificate, error) { return KeyPair(t.ClientCert, key) }
+
+// KeyPair returns a certificate with its key, from PEM texts.
+func KeyPair(cert, key string) (tls.Certificate, error) {
+	return tls.X509KeyPair(pemBytes(cert), pemBytes(key))
 }
 
 // pemBytes drops the byte order mark that Windows editors put before a file's first line.

@@ -29,7 +29,8 @@ PONTOON_TERRAFORM, or else as terraform or tofu on PATH. The others reach a brok
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(serveCommand(), applyCommand(), checkCommand(), driftCommand(), exportCommand(), historyCommand(),
-		routeCommand(), statusCommand(), publishCommand(), queueCommand(), sessionCommand(), janitorCommand())
+		routeCommand(), statusCommand(), publishCommand(), queueCommand(), sessionCommand(), tokenCommand(),
+		backupCommand(), restoreCommand(), compactCommand(), janitorCommand())
 	switch err := root.Execute(); {
 	case errors.Is(err, errFound):
 		os.Exit(2)

@@ -23,6 +23,9 @@ func serveCommand() *cobra.Command {
 	var config broker.Config
 	var sessionSpool string
 	var denied []string
+	var dataDir func() (string, error)
+	var logFormat *format
+	var logLevel slog.Level
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a broker",
@@ -32,15 +35,15 @@ Each flag has a variable: PONTOON_DATA_DIR for --data-dir, and so on. The operat
 else the file admin.token in the data folder, which is generated when it is missing.`,
 		Example: "  pontoon serve --data-dir ./data",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if err := flagsFromEnvironment(cmd.LocalFlags()); err != nil {
 				return err
 			}
-			if config.DataDir == "" {
-				return errors.New("name the folder for the broker's data with --data-dir or PONTOON_DATA_DIR")
+			if config.DataDir, err = dataDir(); err != nil {
+				return err
 			}
-			if config.HistoryLimit < 1 {
-				return errors.New("--history-limit must be at least 1")
+			if config.HistoryLimit < 1 || config.MaxConnections < 1 {
+				return errors.New("--history-limit and --max-connections must be at least 1")
 			}
 			if config.SessionExpiry < time.Second {
 				return errors.New("--session-expiry must be at least 1s")
@@ -57,12 +60,17 @@ else the file admin.token in the data folder, which is generated when it is miss
 				config.DenyOutbound = append(config.DenyOutbound, prefix)
 			}
 			config.AdminToken = os.Getenv("PONTOON_ADMIN_TOKEN")
-			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			options := &slog.HandlerOptions{Level: logLevel}
+			if config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options)); logFormat.name == formatJSON {
+				config.Logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
+			}
 
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			b, err := broker.Start(config)
-			if err != nil {
+			if errors.Is(err, broker.ErrPlaintext) {
+				return fmt.Errorf("%w: pass --tls-cert and --tls-key or, on a network that you trust, --allow-plaintext", err)
+			} else if err != nil {
 				return err
 			}
 			select {
@@ -74,18 +82,36 @@ else the file admin.token in the data folder, which is generated when it is miss
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&config.DataDir, "data-dir", "", "`folder` for the broker's data (required)")
+	dataDir, logFormat = dataDirFlag(cmd), &format{formatText, []string{formatText, formatJSON}}
 	flags.StringVar(&config.Name, "name", "", "what the broker calls itself (default: the host's name)")
 	flags.StringVar(&config.AdminListen, "admin-listen", broker.DefaultAdminListen, "`address` of the admin API")
 	flags.StringVar(&config.RESTListen, "rest-listen", broker.DefaultRESTListen, "`address` for REST clients")
 	flags.StringVar(&config.MQTTListen, "mqtt-listen", broker.DefaultMQTTListen, "`address` for MQTT clients")
 	flags.StringVar(&config.TLSCertFile, "tls-cert", "", "PEM `file` of the certificate with which every listener speaks TLS")
 	flags.StringVar(&config.TLSKeyFile, "tls-key", "", "PEM `file` of its key")
+	flags.BoolVar(&config.AllowPlaintext, "allow-plaintext", false, "listen beyond loopback without TLS")
+	flags.IntVar(&config.MaxConnections, "max-connections", broker.DefaultMaxConnections, "the most REST and MQTT connections together")
+	flags.Var(logFormat, "log-format", "text or json")
+	flags.TextVar(&logLevel, "log-level", slog.LevelInfo, "the lowest `level` to log: debug, info, warn or error")
 	flags.StringVar(&sessionSpool, "session-max-spool", humanize.Bytes(broker.DefaultSessionMaxSpool), "the `size` of what may wait for one MQTT session")
 	flags.DurationVar(&config.SessionExpiry, "session-expiry", broker.DefaultSessionExpiry, "the longest that an MQTT session outlives its connection")
 	flags.StringSliceVar(&denied, "deny-outbound", nil, "address `ranges` that webhooks and bridges may not connect to, beside the link-local ones")
 	flags.IntVar(&config.HistoryLimit, "history-limit", broker.DefaultHistoryLimit, "how many changesets the history keeps")
 	return cmd
+}
+
+// dataDirFlag gives a command --data-dir, and returns the function that reads it.
+func dataDirFlag(cmd *cobra.Command) func() (string, error) {
+	flag := cmd.Flags().String("data-dir", "", "`folder` of the broker's data (required)")
+	return func() (string, error) {
+		if !cmd.Flags().Changed("data-dir") {
+			*flag = os.Getenv("PONTOON_DATA_DIR")
+		}
+		if *flag == "" {
+			return "", errors.New("name the folder of the broker's data with --data-dir or PONTOON_DATA_DIR")
+		}
+		return *flag, nil
+	}
 }
 
 // flagsFromEnvironment sets each flag that the command line left alone from its PONTOON_ variable.
@@ -95,7 +121,7 @@ func flagsFromEnvironment(flags *pflag.FlagSet) error {
 		variable := "PONTOON_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		if value := os.Getenv(variable); value != "" && !f.Changed {
 			if err := f.Value.Set(value); err != nil {
-				errs = append(errs, fmt.Errorf("%s: %q is not a valid %s", variable, value, f.Value.Type()))
+				errs = append(errs, fmt.Errorf("%s: %q is not valid for --%s: %w", variable, value, f.Name, err))
 			}
 		}
 	})

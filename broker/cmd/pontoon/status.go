@@ -52,6 +52,9 @@ func describeOverview(overview *model.Overview) string {
 		}
 	}
 	parts := []string{fmt.Sprintf("Broker %s (%s), at revision %d\n", overview.BrokerName, overview.BrokerID, overview.Revision)}
+	if overview.Trouble != "" {
+		parts[0] += "Publishers are being refused: " + overview.Trouble + "\n"
+	}
 	for _, t := range []table{vpns, queueTable(overview.Objects), bridges, points} {
 		if text := t.or(""); text != "" {
 			parts = append(parts, text)

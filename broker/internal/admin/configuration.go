@@ -8,9 +8,11 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
-func (a *api) getConfig(request) (*model.Listing, error) { return a.engine.Listing(), nil }
+func (a *api) getConfig(r *request) (*model.Listing, error) {
+	return a.engine.Listing(r.token.Scope), nil
+}
 
-func (a *api) getObject(r request) (*model.Report, error) {
+func (a *api) getObject(r *request) (*model.Report, error) {
 	kind := model.Kind(r.PathValue("kind"))
 	if kind.Schema() == nil {
 		return nil, problem(http.StatusBadRequest, "the kind must be one of %q, not %q", model.Kinds, kind)
@@ -26,20 +28,15 @@ func (a *api) getObject(r request) (*model.Report, error) {
 	return report, nil
 }
 
-func (a *api) getOverview(r request) (*model.Overview, error) {
-	vpn := r.query.Get("vpn")
-	return a.engine.Overview(vpn), a.checkVPN(vpn)
-}
-
-// checkVPN refuses the name of a VPN that does not exist. An empty name stands for all.
-func (a *api) checkVPN(name string) error {
-	if key := model.NewKey(model.KindVPN, name); name != "" && !a.engine.Exists(key) {
-		return notFound(key)
+func (a *api) getOverview(r *request) (*model.Overview, error) {
+	scope, err := r.scope(r.query.Get("vpn"))
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return a.engine.Overview(scope), nil
 }
 
-func (a *api) getHistory(r request) (*model.History, error) {
+func (a *api) getHistory(r *request) (*model.History, error) {
 	limit, err := r.limit()
 	if err != nil {
 		return nil, err
@@ -50,16 +47,19 @@ func (a *api) getHistory(r request) (*model.History, error) {
 			return nil, problem(http.StatusBadRequest, "before must be a revision, not %q", r.query.Get("before"))
 		}
 	}
-	return a.engine.History(before, limit)
+	return a.engine.History(r.token.Scope, before, limit)
 }
 
-func (a *api) postChangeset(r request) (*model.Receipt, error) {
-	apply := engine.Request{Actor: r.actor, IdempotencyKey: r.Header.Get("Idempotency-Key")}
+func (a *api) postChangeset(r *request) (*model.Receipt, error) {
+	apply := engine.Request{Actor: r.token.Name, Scope: r.token.Scope, IdempotencyKey: r.Header.Get("Idempotency-Key")}
 	var err error
 	if r.query.Has("dry_run") {
 		if apply.DryRun, err = strconv.ParseBool(r.query.Get("dry_run")); err != nil {
 			return nil, problem(http.StatusBadRequest, "dry_run must be true or false, not %q", r.query.Get("dry_run"))
 		}
+	}
+	if err := r.require(admins); err != nil && !apply.DryRun {
+		return nil, err
 	}
 	if apply.Body, err = r.decode(&apply.Changeset); err != nil {
 		return nil, err
@@ -67,10 +67,15 @@ func (a *api) postChangeset(r request) (*model.Receipt, error) {
 	return a.engine.Apply(r.Context(), apply)
 }
 
-func (a *api) postMarks(r request) (*model.Marked, error) {
+func (a *api) postMarks(r *request) (*model.Marked, error) {
 	var marks model.Marks
 	if _, err := r.decode(&marks); err != nil {
 		return nil, err
+	}
+	for _, m := range marks.Objects {
+		if err := r.within(m.VPN()); err != nil {
+			return nil, err
+		}
 	}
 	return a.engine.Mark(r.Context(), marks)
 }

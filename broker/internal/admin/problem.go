@@ -12,6 +12,8 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
+const problemType = "application/problem+json"
+
 func problem(status int, format string, args ...any) error {
 	return &model.Problem{Status: status, Detail: fmt.Sprintf(format, args...)}
 }
@@ -33,11 +35,13 @@ func writeProblem(w http.ResponseWriter, err error) {
 		if p.Detail = p.Faults[0].Error(); len(p.Faults) > 1 {
 			p.Detail += fmt.Sprintf(" (and %s)", model.Count(len(p.Faults)-1, "more fault"))
 		}
-	case errors.Is(err, engine.ErrStopped), errors.Is(err, context.Canceled):
+	case errors.As(err, new(engine.OutOfScope)):
+		p.Status = http.StatusForbidden
+	case errors.Is(err, engine.ErrStopped), errors.Is(err, engine.ErrNotStored), errors.Is(err, context.Canceled):
 		p.Status = http.StatusServiceUnavailable
 	}
 	p.Title = http.StatusText(p.Status)
-	writeJSON(w, p.Status, "application/problem+json", p)
+	writeJSON(w, p.Status, problemType, p)
 }
 
 // withProblems answers a request that the mux has no route for with a problem, as every other error is.
@@ -47,6 +51,7 @@ func withProblems(mux *http.ServeMux) http.Handler {
 			mux.ServeHTTP(w, r)
 			return
 		}
+		w.Header().Set("X-Content-Type-Options", "nosniff")
 		var allowed []string
 		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
 			if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "" {

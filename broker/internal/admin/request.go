@@ -2,17 +2,27 @@ package admin
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/jsonbody"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/upload"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
 const maxBodyBytes = 128 << 20
+
+// A request is an HTTP request whose token and parameters have been checked.
+type request struct {
+	*http.Request
+	engine  *engine.Engine
+	token   *model.Token
+	query   url.Values
+	release func() // the memory of its body
+}
 
 // parameters returns the query. It refuses what it does not know, since a misspelt dry_run must never commit.
 func parameters(r *http.Request, known []string) (url.Values, error) {
@@ -32,17 +42,14 @@ func parameters(r *http.Request, known []string) (url.Values, error) {
 }
 
 // decode reads the body as one JSON value with no unknown fields, and returns its text.
-func (r request) decode(into any) ([]byte, error) {
-	tooLarge := problem(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", maxBodyBytes)
-	if r.ContentLength > maxBodyBytes {
-		return nil, tooLarge
+func (r *request) decode(into any) ([]byte, error) {
+	body, release, err := upload.Read(r.engine, r.Request, maxBodyBytes)
+	if errors.Is(err, upload.ErrTooLarge) {
+		return nil, problem(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", maxBodyBytes)
+	} else if err != nil {
+		return nil, problem(http.StatusBadRequest, "%v", err)
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
-	if err != nil {
-		return nil, problem(http.StatusBadRequest, "read the body: %v", err)
-	} else if len(body) > maxBodyBytes {
-		return nil, tooLarge
-	}
+	r.release = release
 	if err = jsonbody.Decode(body, into); err != nil && !errors.As(err, &model.Faults{}) {
 		err = problem(http.StatusBadRequest, "%v", err)
 	}
@@ -50,7 +57,7 @@ func (r request) decode(into any) ([]byte, error) {
 }
 
 // limit returns the size of a page.
-func (r request) limit() (int, error) {
+func (r *request) limit() (int, error) {
 	const defaultLimit, maxLimit = 100, 1000
 	if !r.query.Has("limit") {
 		return defaultLimit, nil
@@ -63,10 +70,24 @@ func (r request) limit() (int, error) {
 }
 
 // key returns the object of a kind that the path's id names.
-func (r request) key(kind model.Kind) (model.Key, error) {
+func (r *request) key(kind model.Kind) (model.Key, error) {
 	key, err := model.ParseKey(kind, r.PathValue("id"))
 	if err != nil {
 		return key, problem(http.StatusBadRequest, "%v", err)
 	}
-	return key, nil
+	return key, r.within(key.VPN())
+}
+
+// scope returns that of one VPN, which must exist, or the token's own if the name is empty.
+func (r *request) scope(vpn string) (model.Scope, error) {
+	if vpn == "" {
+		return r.token.Scope, nil
+	}
+	if err := r.within(vpn); err != nil {
+		return nil, err
+	}
+	if key := model.NewKey(model.KindVPN, vpn); !r.engine.Exists(key) {
+		return nil, notFound(key)
+	}
+	return model.Scope{vpn}, nil
 }

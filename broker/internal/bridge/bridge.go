@@ -35,12 +35,14 @@ type bridge struct {
 	connects, forwarded, forwardedDirect, duplicates atomic.Int64
 	discards                                         engine.Tally
 
-	mu      sync.Mutex
-	object  *model.Object
-	restart context.CancelFunc // ends the work on the previous version of the object
-	index   int                // of the remote in use, or last tried
-	reason  string             // why it is down, if it has no open pull
-	pull    *pull
+	mu         sync.Mutex
+	object     *model.Object
+	restart    context.CancelFunc // ends the work on the previous version of the object
+	index      int                // of the remote in use, or last tried
+	reason     string             // why it is down, if it has no open pull
+	pull       *pull
+	complained time.Time // when the log last said that it is down
+	owesNews   bool      // and has not said since that it is back
 }
 
 // Worker returns the worker of a bridge.
@@ -96,7 +98,7 @@ func (b *bridge) Run(ctx context.Context) {
 		o := b.object
 		b.restart = restart
 		b.mu.Unlock()
-		if o.Spec.(*model.Bridge).Enabled {
+		if o.Spec.(*model.Bridge).Enabled && b.engine.Trusted(b.key.VPN()).Check() == nil {
 			b.cycle(version, remotesOf(o))
 		}
 		<-version.Done()
@@ -107,24 +109,47 @@ func (b *bridge) Run(ctx context.Context) {
 // cycle tries the remotes in order, for ever. After a link that has lasted, it starts again from the first at once.
 func (b *bridge) cycle(ctx context.Context, remotes []*remote) {
 	tries, delay := remotes[0].bridge.RetryCount+1, remotes[0].bridge.RetryDelay.Value()
-	for try := 0; ctx.Err() == nil; try++ {
-		r, began := remotes[try/tries%len(remotes)], time.Now()
+	var try int
+	// use reports whether to wait before the next try.
+	use := func(r *remote) bool {
+		began := time.Now()
+		r.patient = try >= tries*len(remotes)
 		worked, err := b.attempt(ctx, r)
-		b.report(ctx, func() { b.index, b.reason, b.pull = r.index, r.label()+": "+err.Error(), nil })
+		b.report(ctx, func() { b.failed(r, err) })
 		if worked {
 			try = -1
 		}
-		if worked && time.Since(began) > delay {
+		return !worked || time.Since(began) <= delay
+	}
+	for ; ctx.Err() == nil; try++ {
+		if !use(remotes[try/tries%len(remotes)]) {
 			continue
 		}
-		// A remote that comes by itself is not kept waiting.
+		// A remote that comes by itself is not kept waiting, and takes no other's turn.
 		for deadline := time.Now().Add(delay); pause(ctx, time.Until(deadline), b.guestCame) && time.Now().Before(deadline); {
-			guests := b.hub.guestsOf(r.into)
+			guests := b.hub.guestsOf(remotes[0].into)
 			if i := slices.IndexFunc(remotes, func(r *remote) bool { lender, _ := r.lender(guests, nil); return lender != nil }); i >= 0 {
-				try = i*tries - 1
-				break
+				use(remotes[i])
 			}
 		}
+	}
+}
+
+// failed needs b.mu. A bridge that keeps failing is logged once a minute.
+func (b *bridge) failed(r *remote, err error) {
+	if b.index, b.reason, b.pull = r.index, r.label()+": "+err.Error(), nil; time.Since(b.complained) >= time.Minute {
+		b.complained, b.owesNews = time.Now(), true
+		b.hub.options.Logger.Warn("a bridge is down", "bridge", b.key.ID, "reason", b.reason)
+	}
+}
+
+func (b *bridge) connected(r *remote) {
+	b.connects.Add(1)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.owesNews {
+		b.owesNews = false
+		b.hub.options.Logger.Info("a bridge has logged in", "bridge", b.key.ID, "remote", r.label())
 	}
 }
 
@@ -132,6 +157,9 @@ func (b *bridge) cycle(ctx context.Context, remotes []*remote) {
 func (b *bridge) attempt(ctx context.Context, r *remote) (worked bool, err error) {
 	if r.pending {
 		return false, engine.ErrSecretPending
+	}
+	if r.password == "" && r.ClientCert == "" && (r.Local() || b.hub.options.Certificate == nil) {
+		return false, errors.New("the bridge has neither a password nor a certificate to log in with")
 	}
 	if r.Local() {
 		near, far := pipe()

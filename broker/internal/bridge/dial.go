@@ -73,7 +73,7 @@ func (h *Hub) dial(ctx context.Context, r *remote) (transport, error) {
 		},
 	}
 	t.credentials = func(vpn string) (engine.Credentials, error) {
-		credentials := engine.Credentials{VPN: vpn}
+		credentials := engine.Credentials{VPN: vpn, Source: (*raw.Load()).RemoteAddr().(*net.TCPAddr).AddrPort().Addr()}
 		if vpn != r.into {
 			return credentials, fmt.Errorf("%w: this link belongs to another VPN", engine.ErrLogin)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/topic"
 )
 
 const (
@@ -136,6 +137,7 @@ func (f *feed) attach() bool {
 		f.rest()
 		return false
 	}
+	flow.Reprieve() // max_hops may have been raised
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.flow = flow
@@ -147,10 +149,12 @@ func (f *feed) attach() bool {
 func (f *feed) mayCross(d engine.Delivery) bool {
 	tap := f.source.tap
 	reason := tap.Barrier(d.Message)
-	switch reason {
-	case "":
+	switch _, addressed := topic.Queue(d.Topic); {
+	case reason == "":
 		return true
-	case engine.ReasonLoop:
+	case reason == engine.ReasonLoop && addressed:
+		f.flow.Condemn(reason, "it came over a bridge to this queue's name, and the queue leads back", d.ID) // no other has it
+	case reason == engine.ReasonLoop:
 		f.flow.Ack(d.ID)
 	default:
 		f.flow.Condemn(reason, "it would cross more than "+model.Count(tap.MaxHops, "bridge"), d.ID)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,8 +23,9 @@ const loginTimeout = 30 * time.Second
 
 // Options are what bridges need to know of their broker.
 type Options struct {
-	Name  string
-	Guard outbound.Guard
+	Name   string
+	Guard  outbound.Guard
+	Logger *slog.Logger
 	// Certificate returns the broker's own. It is nil without TLS.
 	Certificate func() *tls.Certificate
 }

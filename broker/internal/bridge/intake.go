@@ -24,7 +24,7 @@ type intake struct {
 	// Each kind has a client of its own, so that direct messages do not wait for the commits of the others.
 	guaranteed, direct *engine.Client
 	// source names the remote queue, by whichever address it is reached. A broker's ID is only its own claim, so the
-	// name that the remote block expects keeps one site from speaking for another.
+	// bridge's name keeps its remotes from speaking for those of another.
 	source string
 	hop    string
 	budget *semaphore.Weighted
@@ -39,7 +39,7 @@ type intake struct {
 func (p *pull) prepareIntake() {
 	in, r, l := &p.intake, p.remote, p.link
 	in.guaranteed, in.direct, in.budget = l.engine.Trusted(r.into), l.engine.Trusted(r.into), semaphore.NewWeighted(budgetBytes)
-	in.source, in.hop = strings.Join([]string{r.Broker, l.peer.BrokerID, r.VPN, r.Queue}, "\x00"), l.peer.hop(r.VPN)
+	in.source, in.hop = strings.Join([]string{r.bridge.Name, l.peer.BrokerID, r.VPN, r.Queue}, "\x00"), l.peer.hop(r.VPN)
 	in.wanted.Store(&wanted{})
 	in.routing, in.stopRouting = context.WithCancel(p.ctx)
 }

@@ -15,6 +15,9 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
+// patience is how long a bridge stays with a remote whose queue it cannot consume, once the others have failed too.
+const patience = 30 * time.Second
+
 // A pull is a bridge's login on a link. The bridge's goroutine does its writing, and the link's reader its publishing.
 type pull struct {
 	bridge *bridge
@@ -24,9 +27,10 @@ type pull struct {
 	intake
 
 	// ctx ends with the pull, and its cause is the reason.
-	ctx  context.Context
-	end  context.CancelCauseFunc
-	wake chan struct{}
+	ctx    context.Context
+	end    context.CancelCauseFunc
+	wake   chan struct{}
+	giveUp *time.Timer // belongs to the link's reader
 
 	mu       sync.Mutex
 	accepted bool
@@ -117,7 +121,7 @@ func (p *pull) open() {
 		return
 	}
 	spec, r := p.remote.bridge, p.remote
-	p.bridge.connects.Add(1)
+	p.bridge.connected(r)
 	p.link.send(jsonFrame(open, p.number, openBody{
 		Queue: r.Queue, Window: r.Window, RetryMillis: spec.RetryDelay.Value().Milliseconds(), MaxHops: spec.MaxHops,
 		Priority: spec.DeliveryPriority, Compression: r.Compression, Remembered: record.AppendIDs(nil, remembered), subscribeBody: p.subscriptions(),
@@ -173,9 +177,17 @@ func (p *pull) takeState(body *stateBody) {
 	for _, reason := range []string{engine.ReasonLoop, engine.ReasonMaxHops, engine.ReasonSlowLink} {
 		p.bridge.discards.AddMany(reason, int(max(0, body.Discards[reason])))
 	}
-	// With no other remote to try, the pull stays for the direct messages and for the other direction.
-	if c.Detached != "" && len(p.remote.bridge.Remotes) > 1 {
-		p.end(fmt.Errorf("queue %q: %s", p.remote.Queue, c.Detached))
+	// Without its queue, a pull is still good for the direct messages and for the other direction.
+	detached := fmt.Errorf("queue %q: %s", p.remote.Queue, c.Detached)
+	switch {
+	case c.Detached == "" && p.giveUp != nil:
+		p.giveUp.Stop()
+		p.giveUp = nil
+	case c.Detached == "" || len(p.remote.bridge.Remotes) == 1 || p.giveUp != nil:
+	case p.remote.patient:
+		p.giveUp = time.AfterFunc(patience, func() { p.end(detached) })
+	default:
+		p.end(detached)
 		return
 	}
 	p.update(func() { p.condition = c })

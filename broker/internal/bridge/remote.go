@@ -19,6 +19,8 @@ type remote struct {
 
 	password, clientKey string
 	pending             bool
+	// patient tells that every remote has failed, so that this one is worth keeping even without its queue.
+	patient bool
 
 	// spurned is an inbound link on which the login failed, so that the url is dialled instead. The bridge's goroutine
 	// changes it only while there is no pull.

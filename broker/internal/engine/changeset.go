@@ -13,7 +13,9 @@ import (
 type Request struct {
 	Changeset model.Changeset
 	// Actor names the token, for the history.
-	Actor  string
+	Actor string
+	// Scope has the VPNs that the token may change.
+	Scope  model.Scope
 	DryRun bool
 	// IdempotencyKey, if set, makes a repeat of the request return the first receipt. Body tells whether it is one.
 	IdempotencyKey string
@@ -24,6 +26,11 @@ type Request struct {
 func (e *Engine) Apply(ctx context.Context, r Request) (*model.Receipt, error) {
 	key := newCommitKey(r.IdempotencyKey, r.Body)
 	proposal := model.Propose(r.Changeset)
+	for _, edit := range proposal.Edits {
+		if !r.Scope.Covers(edit.VPN()) {
+			return nil, OutOfScope(edit.VPN())
+		}
+	}
 	if proposal.Valid() && !r.DryRun {
 		if err := e.hashPasswords(ctx, proposal); err != nil {
 			return nil, err
@@ -41,7 +48,7 @@ func (e *Engine) Apply(ctx context.Context, r Request) (*model.Receipt, error) {
 		}
 		finish, faults := func(bool) {}, model.Faults(nil)
 		if e.options.Ports != nil {
-			finish, faults = e.options.Ports.Prepare(transitions)
+			finish, faults = e.options.Ports.Prepare(transitions, r.Scope)
 		}
 		switch {
 		case len(faults) > 0:
@@ -151,11 +158,11 @@ func (e *Engine) commitChangeset(receipt *model.Receipt, transitions []*model.Tr
 		batch.PutObject(store.ObjectRecord{Object: t.After, Queue: numbers[t.Key]})
 	}
 	batch.PutMeta(e.brokerID, receipt.Revision)
-	e.journal.record(&batch, receipt, key, e.options.HistoryLimit)
-	if err := e.store.Commit(batch); err != nil {
+	journal := e.journal.record(&batch, receipt, key, e.options.HistoryLimit)
+	if err := e.commitThen(batch, func() { e.activate(transitions, numbers, receipt.Revision) }); err != nil {
 		return err
 	}
-	e.activate(transitions, numbers, receipt.Revision)
+	e.journal = journal
 	e.options.Logger.Info("changeset committed", "revision", receipt.Revision, "actor", receipt.Actor, "changes", len(transitions))
 	return nil
 }
@@ -176,15 +183,11 @@ func (e *Engine) Mark(ctx context.Context, marks model.Marks) (*model.Marked, er
 			}
 			batch.PutObject(record)
 		}
-		if err := e.store.Commit(batch); err != nil {
-			return err
-		}
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		for _, o := range changed {
-			e.config.Put(o)
-		}
-		return nil
+		return e.commitThen(batch, func() {
+			for _, o := range changed {
+				e.config.Put(o)
+			}
+		})
 	})
 	if err == nil && len(faults) > 0 {
 		err = faults

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -84,6 +85,8 @@ type Credentials struct {
 	Certificates []*x509.Certificate
 	// Bridge tells that the client is a bridge, which its profile must allow.
 	Bridge bool
+	// Source is the address that it comes from, if it has one.
+	Source netip.Addr
 }
 
 // A Client is an identity in a VPN. It holds no resources, and each use is checked against the configuration of that
@@ -119,7 +122,7 @@ func (e *Engine) Login(ctx context.Context, credentials Credentials) (*Client, e
 		return nil, ErrLogin
 	}
 	if c.password != nil {
-		if err := c.password.verify(ctx, credentials.Password); err != nil {
+		if err := e.throttle.verify(ctx, c.password, credentials); err != nil {
 			return nil, err
 		}
 	}

@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 	"time"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 )
 
 // Why a message is dead.
@@ -92,55 +95,69 @@ func (q *queue) sweep(now time.Time) {
 	}
 }
 
-// bury stages a queue's dying messages on its dead message queue, and adds their release to settled, so that one
-// commit does both. Those that the dead message queue cannot take stay, for a later sweep.
-func (e *Engine) bury(q *queue, settled []settlement) ([]settlement, error) {
+// bury stages a queue's dying messages on its dead message queue, so that one commit moves them. Those that the dead
+// message queue cannot take stay, for a later sweep.
+func (e *Engine) bury(q *queue) {
 	target := q.vpn.queues[q.policy.DeadMessageQueue]
 	q.mu.Lock()
 	dying := q.dying // others only append to it
 	q.mu.Unlock()
 
-	var moved, stuck []death
-	var bytesRead int
+	var stuck []death
+	var seen, bytesRead int
 	for _, d := range dying {
 		if target == nil || !target.policy.IngressEnabled || bytesRead >= commitBytes ||
 			target.used.Load()+int64(d.size) > target.policy.maxSpool {
 			break
 		}
-		if !target.accepts(d.payload, d.whole) {
+		if seen++; !target.accepts(d.payload, d.whole) {
 			stuck = append(stuck, d)
 			continue
-		}
-		read, err := q.read(e.store, []entry{d.entry})
-		if err != nil {
-			return nil, err
 		}
 		bytesRead += int(d.size)
-		m := read[0].Message
-		m.Expires, m.DeadReason, m.DeadOrigin = 0, d.describe(), q.policy.Name
-		clear(m.Path) // it may now cross a bridge back to where it has been, but its hops still count
-		if d.payload, d.whole = len(m.Payload), m.Size(); !target.accepts(d.payload, d.whole) {
+		if !e.buryOne(q, target, &d) {
 			stuck = append(stuck, d)
-			continue
 		}
-		e.spool.stage(m, d.whole, []*queue{target})
-		moved = append(moved, d)
 	}
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for _, d := range moved {
-		q.discards.Add(d.reason)
-		settled = append(settled, q.forget(d.entry))
-	}
-	q.dying = append(q.dying[len(moved)+len(stuck):], stuck...)
+	q.dying = append(q.dying[seen:], stuck...)
 	switch {
 	case len(q.dying) == 0:
 		q.dying = nil
-	case bytesRead > 0:
+	case bytesRead > 0 && e.Trouble() == "":
 		q.settlements.addDying(q)
 	default:
 		q.settlements.watch(q)
 	}
-	return settled, nil
+}
+
+// buryOne reports whether the message is no longer among the dying.
+func (e *Engine) buryOne(q, target *queue, d *death) bool {
+	read, err := q.read(e.store, []entry{d.entry})
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if errors.Is(err, store.ErrCorrupt) {
+		e.setAside(q, d.entry, err)
+		return true
+	} else if err != nil {
+		return false
+	}
+	m := read[0].Message
+	m.Expires, m.DeadReason, m.DeadOrigin = 0, d.describe(), q.policy.Name
+	clear(m.Path) // it may now cross a bridge back to where it has been, but its hops still count
+	if d.payload, d.whole = len(m.Payload), m.Size(); !target.accepts(d.payload, d.whole) {
+		return false
+	}
+	e.spool.move(m, d.entry, q, target, func() {
+		q.dying = append(q.dying, *d)
+		q.settlements.watch(q)
+	})
+	e.spool.waiting = append(e.spool.waiting, func(o outcome) {
+		if o.messages == nil {
+			q.discards.Add(d.reason)
+		}
+	})
+	return true
 }

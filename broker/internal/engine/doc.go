@@ -10,6 +10,11 @@
 // An acknowledgement takes effect in memory at once and is stored with the next commit, or after settleDelay. A crash
 // in between delivers the message again; it never loses one.
 //
+// # When the store fails
+//
+// A commit that the store refuses, as it does when its disk is full, has changed nothing there. Its messages are taken
+// back and refused, and the rest is written without them or owed to a later commit. Any other failure stops the engine.
+//
 // # Goroutines
 //
 // The engine owns the commit loop, and one goroutine for each [Worker]. [Engine.Close] stops the workers and then the

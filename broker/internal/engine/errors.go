@@ -1,6 +1,11 @@
 package engine
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
+)
 
 // Errors of logging in, and of any later use of a client whose login no longer holds.
 var (
@@ -11,6 +16,7 @@ var (
 	ErrVPNDisabled    = errors.New("the VPN is disabled")
 	ErrBridgeDenied   = errors.New("the client profile does not allow bridge connections")
 	ErrTooManyClients = errors.New("the VPN is at its max_connections")
+	ErrThrottled      = errors.New("too many logins have failed lately; try again later")
 )
 
 // Errors of publishing. A refused message has reached no queue.
@@ -39,6 +45,14 @@ var (
 	// ErrLimit is wrapped by the errors of there being too many sessions, subscriptions or retained messages.
 	ErrLimit = errors.New("limit reached")
 )
+
+// ErrNotStored is wrapped by the error of anything that the store has refused, as it does when its disk is full.
+var ErrNotStored = store.ErrNotWritten
+
+// OutOfScope is the error of naming a VPN that a token is not for, whether or not that exists.
+type OutOfScope string
+
+func (vpn OutOfScope) Error() string { return fmt.Sprintf("the token is not for VPN %q", string(vpn)) }
 
 // ErrStopped is returned once the engine has been closed or its store has failed.
 var ErrStopped = errors.New("the broker is stopping")

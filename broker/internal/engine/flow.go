@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -99,19 +100,41 @@ func (f *Flow) Take(limit int) ([]Delivery, error) {
 	if len(entries) == 0 {
 		return nil, err
 	}
-	deliveries, err := f.queue.read(f.client.engine.store, entries)
-	if err == nil {
-		return deliveries, nil
+	q, e := f.queue, f.client.engine
+	var deliveries []Delivery
+	for {
+		read, err := q.read(e.store, entries)
+		if deliveries == nil {
+			deliveries = read
+		} else {
+			deliveries = append(deliveries, read...)
+		}
+		if err == nil {
+			return deliveries, nil
+		}
+		if err := f.skip(entries[len(read)], err); err != nil {
+			return nil, err
+		}
+		entries = entries[len(read)+1:]
 	}
+}
+
+// skip deals with a message that cannot be read, and returns the flow's error.
+func (f *Flow) skip(en entry, err error) error {
 	q := f.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	// If the flow was closed or the queue purged meanwhile, the messages are rightly gone.
-	if _, held := f.unacked[entries[0].position]; held {
+	switch _, held := f.unacked[en.position]; {
+	case !held: // the flow was closed or the queue purged meanwhile
+	case errors.Is(err, store.ErrCorrupt):
+		delete(f.unacked, en.position)
+		f.client.engine.setAside(q, en, err)
+		Signal(f.wake)
+	default:
 		f.detach(err, false)
-		q.dispatch()
 	}
-	return nil, f.err
+	q.dispatch()
+	return f.err
 }
 
 func (f *Flow) takeEntries(limit int) ([]entry, error) {
@@ -191,7 +214,23 @@ func (f *Flow) Gone(ids []DeliveryID) ([]DeliveryID, error) {
 		return id.Queue == q.number && (held || q.ready.has(position))
 	})
 	q.mu.Unlock()
-	return gone, f.client.engine.edit(func() error { return nil })
+	return gone, f.client.engine.edit(func() error {
+		f.client.engine.mustStore = true
+		return nil
+	})
+}
+
+// Reprieve gives the messages that wait for a dead message queue, which the queue does not have, another delivery.
+func (f *Flow) Reprieve() {
+	_ = f.client.engine.edit(func() error { // fails only if the engine has stopped
+		q := f.queue
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.recall()
+		q.reprieve()
+		q.dispatch()
+		return nil
+	})
 }
 
 // Release returns messages that were never delivered, and so uses up none of their redeliveries.

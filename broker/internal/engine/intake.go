@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record"
@@ -38,6 +39,14 @@ func (in *intake) admit(id DeliveryID, route func() error) (duplicate bool, err 
 	return false, err
 }
 
+// forget drops IDs, which must be sorted.
+func (in *intake) forget(ids []DeliveryID) {
+	in.ids = slices.DeleteFunc(in.ids, func(id DeliveryID) bool {
+		_, found := slices.BinarySearchFunc(ids, id, DeliveryID.Compare)
+		return found
+	})
+}
+
 // Remembered returns the IDs that the client's VPN has stored from a source and not been told to forget. It takes its
 // turn after the publications that have been submitted.
 func (c *Client) Remembered(source string) (ids []DeliveryID, err error) {
@@ -65,10 +74,7 @@ type forgetting struct {
 func (op forgetting) perform(e *Engine) error {
 	if v := e.vpns[op.vpn]; v != nil && v.intakes[op.source] != nil {
 		in := v.intakes[op.source]
-		in.ids = slices.DeleteFunc(in.ids, func(id DeliveryID) bool {
-			_, found := slices.BinarySearchFunc(op.ids, id, DeliveryID.Compare)
-			return found
-		})
+		in.forget(op.ids)
 		e.intakes.shrunk[in] = struct{}{}
 	}
 	return nil
@@ -78,14 +84,18 @@ func (forgetting) abandon() {}
 
 // unsavedIntakes are those that differ from their records.
 type unsavedIntakes struct {
-	grown  map[*intake]struct{} // the open commit must write these
+	due    map[*intake]struct{} // the open commit must write these
 	shrunk map[*intake]struct{} // these can wait for the next sweep
 }
 
-func (u unsavedIntakes) save(batch *store.Batch, which map[*intake]struct{}) {
-	for in := range which {
+func (u unsavedIntakes) sweep() {
+	maps.Copy(u.due, u.shrunk)
+	clear(u.shrunk)
+}
+
+func (u unsavedIntakes) save(batch *store.Batch) {
+	for in := range u.due {
 		batch.PutIntake(in.vpn, in.source, in.ids)
-		delete(u.grown, in)
 		delete(u.shrunk, in)
 	}
 }

@@ -39,7 +39,8 @@ func (j *journal) load(s store.Store) (err error) {
 	return nil
 }
 
-func (j *journal) record(batch *store.Batch, receipt *model.Receipt, key *commitKey, historyLimit int) {
+// record returns the journal as it will be once the batch is committed.
+func (j journal) record(batch *store.Batch, receipt *model.Receipt, key *commitKey, historyLimit int) journal {
 	batch.PutHistory(receipt)
 	for ; j.oldest+uint64(historyLimit) <= receipt.Revision; j.oldest++ {
 		batch.Delete(store.History, store.NumberKey(j.oldest))
@@ -51,6 +52,7 @@ func (j *journal) record(batch *store.Batch, receipt *model.Receipt, key *commit
 		batch.PutCommit(key.hash, store.CommitRecord{Digest: key.digest, Receipt: receipt})
 		j.keys = append(j.keys, rememberedKey{string(key.hash), receipt.Stamp})
 	}
+	return j
 }
 
 // A commitKey is an idempotency key as it is stored. A request without one has nil.
@@ -86,8 +88,9 @@ func (k *commitKey) recall(s store.Store) (*model.Receipt, error) {
 	return record.Receipt, nil
 }
 
-// History returns up to limit receipts, newest first, from before a revision or, if that is 0, from now.
-func (e *Engine) History(before uint64, limit int) (*model.History, error) {
+// History returns up to limit receipts, newest first, from before a revision or, if that is 0, from now. They have
+// only the changes within a scope.
+func (e *Engine) History(scope model.Scope, before uint64, limit int) (*model.History, error) {
 	e.mu.RLock()
 	revision := e.revision
 	e.mu.RUnlock()
@@ -101,6 +104,9 @@ func (e *Engine) History(before uint64, limit int) (*model.History, error) {
 			break
 		} else if err != nil {
 			return nil, err
+		}
+		if receipt.Changes = slices.DeleteFunc(receipt.Changes, func(o model.Outcome) bool { return !scope.Covers(o.VPN()) }); len(receipt.Changes) == 0 {
+			continue
 		}
 		if len(page.Changesets) == limit {
 			page.Next = revision + 1

@@ -3,9 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 )
 
 const (
@@ -62,7 +65,7 @@ func (l *loop) submit(ctx context.Context, op operation) error {
 	}
 }
 
-// run is the commit loop. After a failed commit, memory and disk may disagree, so the only safe course is to stop.
+// run is the commit loop. If nobody knows what a failed commit has left on the disk, the only safe course is to stop.
 func (e *Engine) run() {
 	l := &e.loop
 	if err := e.serve(); err != nil {
@@ -76,7 +79,8 @@ func (e *Engine) run() {
 	for op := range l.submitted {
 		op.abandon()
 	}
-	e.spool.finish(ErrStopped)
+	e.spool.rollBack()
+	e.spool.finish(outcome{ErrStopped, ErrStopped})
 	for _, v := range e.vpns {
 		for _, q := range v.queues {
 			q.stop(ErrStopped)
@@ -107,12 +111,16 @@ func (e *Engine) serve() error {
 				q.sweep(now)
 			}
 			e.expire(now)
-			e.intakes.save(&e.spool.writes, e.intakes.shrunk)
+			e.intakes.sweep()
+			if err := e.spool.thin(now); err != nil {
+				return err
+			}
 		case <-e.loop.stopping:
-			return e.commit()
+			_, err := e.commit()
+			return err
 		}
 		settle = nil
-		if err := e.commit(); err != nil {
+		if _, err := e.commit(); err != nil {
 			return err
 		}
 	}
@@ -129,20 +137,6 @@ func (e *Engine) gather(op operation) error {
 		}
 		op = <-e.loop.submitted
 	}
-}
-
-// commit stores the staged messages and the settlements so far in one batch.
-func (e *Engine) commit() error {
-	settled, dying := e.settlements.take()
-	for _, q := range dying {
-		var err error
-		if settled, err = e.bury(q, settled); err != nil {
-			return err
-		}
-	}
-	e.saveSessions()
-	e.intakes.save(&e.spool.writes, e.intakes.grown)
-	return e.spool.commit(settled)
 }
 
 // expectExpiry makes sure that expire looks for sessions and retained messages at a time.
@@ -165,7 +159,8 @@ func (e *Engine) expire(now time.Time) {
 	}
 }
 
-// An edit changes sessions as part of the open commit, with Engine.mu held.
+// An edit changes sessions as part of the open commit, with Engine.mu held. If the store refuses the commit, the edit
+// holds all the same, and fails only if its work has set Engine.mustStore.
 type edit struct {
 	work func() error
 	done func(error)
@@ -173,9 +168,16 @@ type edit struct {
 
 func (op edit) perform(e *Engine) error {
 	e.mu.Lock()
+	e.mustStore = false
 	err := op.work()
+	mustStore := e.mustStore
 	e.mu.Unlock()
-	e.spool.waiting = append(e.spool.waiting, func(commitErr error) { op.done(cmp.Or(commitErr, err)) })
+	e.spool.waiting = append(e.spool.waiting, func(o outcome) {
+		if mustStore || errors.Is(o.rest, ErrStopped) {
+			err = cmp.Or(o.rest, err)
+		}
+		op.done(err)
+	})
 	return nil
 }
 
@@ -197,21 +199,26 @@ type soloOperation struct {
 }
 
 func (op soloOperation) perform(e *Engine) error {
-	err := e.commit()
-	if err == nil {
+	o, err := e.commit()
+	if err = cmp.Or(err, o.rest); err == nil {
 		err = op.work()
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, store.ErrNotWritten):
+		op.done <- e.noteRefusal(err)
+	case err != nil:
 		op.abandon()
-	} else {
+		return err
+	default:
 		op.done <- nil
 	}
-	return err
+	return nil
 }
 
 func (op soloOperation) abandon() { op.done <- ErrStopped }
 
-// solo runs work on the commit loop and waits for it. An error from work stops the engine.
+// solo runs work on the commit loop and waits for it. An error from work stops the engine, unless it wraps
+// [store.ErrNotWritten].
 func (e *Engine) solo(ctx context.Context, work func() error) error {
 	op := soloOperation{work, make(chan error, 1)}
 	if err := e.loop.submit(ctx, op); err != nil {

@@ -113,7 +113,7 @@ func TestIdempotencyKeysAreForgottenAfterADay(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		cs := model.Changeset{Changes: []model.Change{{Op: model.Update, Kind: model.KindVPN, Spec: []byte(`{"name": "v"}`)}}}
 		for _, key := range []string{"a", "b", "c"} {
-			if _, err := r.Apply(t.Context(), Request{Changeset: cs, IdempotencyKey: key}); err != nil {
+			if _, err := r.Apply(t.Context(), Request{Changeset: cs, Scope: model.Everything, IdempotencyKey: key}); err != nil {
 				t.Fatal(err)
 			}
 			_ = r.Close()

@@ -26,12 +26,11 @@ const (
 // hashers limits slow hashes to half of the processors, so that logins cannot starve the messages.
 var hashers = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
 
-func withHasher(ctx context.Context, work func()) error {
+func withHasher(ctx context.Context, work func() error) error {
 	select {
 	case hashers <- struct{}{}:
 		defer func() { <-hashers }()
-		work()
-		return nil
+		return work()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -45,7 +44,10 @@ func slowHash(text string, salt []byte) string {
 func hashPassword(ctx context.Context, text string) (hash string, err error) {
 	salt := make([]byte, saltBytes)
 	rand.Read(salt)
-	err = withHasher(ctx, func() { hash = slowHash(text, salt) })
+	err = withHasher(ctx, func() error {
+		hash = slowHash(text, salt)
+		return nil
+	})
 	return hash, err
 }
 
@@ -56,28 +58,34 @@ type password struct {
 	matched atomic.Pointer[[sha256.Size]byte]
 }
 
-// verify returns ErrLogin unless text is the password. It takes as long to refuse whether or not there is a hash.
-func (p *password) verify(ctx context.Context, text string) error {
-	digest := sha256.Sum256([]byte(p.hash + text))
-	known := func() bool {
-		matched := p.matched.Load()
-		return matched != nil && subtle.ConstantTimeCompare(matched[:], digest[:]) == 1
+func (p *password) digest(text string) [sha256.Size]byte { return sha256.Sum256([]byte(p.hash + text)) }
+
+// knows reports whether text has matched before.
+func (p *password) knows(text string) bool {
+	digest, matched := p.digest(text), p.matched.Load()
+	return matched != nil && subtle.ConstantTimeCompare(matched[:], digest[:]) == 1
+}
+
+// matches needs a hasher. It takes as long to refuse whether or not there is a hash.
+func (p *password) matches(text string) bool {
+	encoded, _, _ := strings.Cut(strings.TrimPrefix(p.hash, hashPrefix), "$")
+	salt, _ := base64.RawStdEncoding.DecodeString(encoded)
+	if subtle.ConstantTimeCompare([]byte(slowHash(text, salt)), []byte(p.hash)) != 1 {
+		return false
 	}
-	if known() {
+	p.matched.Store(new(p.digest(text)))
+	return true
+}
+
+// verify returns ErrLogin unless text is the password.
+func (p *password) verify(ctx context.Context, text string) error {
+	if p.knows(text) {
 		return nil
 	}
-	err := withHasher(ctx, func() {
-		if known() {
-			return // another connection proved it while this one waited
+	return withHasher(ctx, func() error {
+		if !p.matches(text) {
+			return ErrLogin
 		}
-		encoded, _, _ := strings.Cut(strings.TrimPrefix(p.hash, hashPrefix), "$")
-		salt, _ := base64.RawStdEncoding.DecodeString(encoded)
-		if subtle.ConstantTimeCompare([]byte(slowHash(text, salt)), []byte(p.hash)) == 1 {
-			p.matched.Store(new(digest))
-		}
+		return nil
 	})
-	if err == nil && !known() {
-		return ErrLogin
-	}
-	return err
 }

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/topic"
 )
@@ -63,7 +65,7 @@ func (c *Client) Submit(ctx context.Context, p Publication, done func(Result)) {
 	op := &publishOperation{Publication: p, ctx: ctx, client: c, done: done}
 	c.queued.Add(1)
 	if err := c.engine.loop.submit(ctx, op); err != nil {
-		op.answer(err)
+		op.answer(outcome{messages: err})
 	}
 }
 
@@ -95,8 +97,9 @@ type publishOperation struct {
 	client *Client
 	done   func(Result)
 
-	result Result
-	tell   []announcement
+	result   Result
+	tell     []announcement
+	admitted []DeliveryID
 }
 
 // An announcement is a message that its audience hears of once it is committed.
@@ -105,19 +108,39 @@ type announcement struct {
 	message *model.Message
 }
 
-func (op *publishOperation) abandon() { op.answer(ErrStopped) }
+func (op *publishOperation) abandon() { op.answer(outcome{messages: ErrStopped}) }
 
-func (op *publishOperation) answer(commitErr error) {
-	if commitErr != nil {
-		if op.result, op.tell = (Result{Err: commitErr}), nil; op.Refused != nil {
-			op.Refused()
-		}
+func (op *publishOperation) answer(o outcome) {
+	if o.messages != nil {
+		op.fail(o.messages)
 	}
 	for _, a := range op.tell {
 		a.tell(a.message)
 	}
 	op.done(op.result)
 	op.client.queued.Add(-1)
+}
+
+// fail refuses the messages. Where the store has no room, direct ones only miss their queues, as when those are full.
+func (op *publishOperation) fail(err error) {
+	guaranteed := func(m *model.Message) bool { return m.Mode != model.Direct }
+	if errors.Is(err, store.ErrNotWritten) && len(op.Messages) > 0 && !slices.ContainsFunc(op.Messages, guaranteed) {
+		return
+	}
+	if errors.Is(err, store.ErrNotWritten) && op.repeated() {
+		return // a refusal would let the client use the ID again
+	}
+	if op.result, op.tell = (Result{Err: err}), nil; op.Refused != nil {
+		op.Refused()
+	}
+}
+
+func (op *publishOperation) repeated() bool {
+	if op.Once == 0 {
+		return false
+	}
+	_, known := op.From.session.received[op.Once]
+	return known
 }
 
 func (op *publishOperation) perform(e *Engine) error {
@@ -136,15 +159,14 @@ func (op *publishOperation) stage(e *Engine) error {
 	if err != nil {
 		return err
 	}
-	if op.Once != 0 {
-		if _, repeated := op.From.session.received[op.Once]; repeated {
-			op.result.Accepted = len(op.Messages)
-			return nil
-		}
+	if op.repeated() {
+		op.result.Accepted = len(op.Messages)
+		return nil
 	}
 	var in *intake
 	if op.Source != "" {
 		in = v.intake(op.Source)
+		e.spool.undo = append(e.spool.undo, func() { in.forget(slices.SortedFunc(slices.Values(op.admitted), DeliveryID.Compare)) })
 	}
 	for i, m := range op.Messages {
 		if in == nil {
@@ -160,6 +182,7 @@ func (op *publishOperation) stage(e *Engine) error {
 	if op.Once != 0 {
 		op.From.session.received[op.Once] = struct{}{}
 		op.From.session.save()
+		e.spool.undo = append(e.spool.undo, func() { delete(op.From.session.received, op.Once) })
 	}
 	return nil
 }
@@ -169,7 +192,7 @@ func (op *publishOperation) admit(e *Engine, in *intake, id DeliveryID, route fu
 	if duplicate {
 		op.result.Duplicates++
 	} else if err == nil {
-		e.intakes.grown[in] = struct{}{}
+		op.admitted, e.intakes.due[in] = append(op.admitted, id), struct{}{}
 	}
 	return err
 }
@@ -189,20 +212,22 @@ func (op *publishOperation) route(e *Engine, v *vpn, p *profile, m *model.Messag
 	var scratch [16]string
 	names := v.router.Route(scratch[:], m.Topic)
 	name, addressed := topic.Queue(m.Topic)
-	if addressed && v.queues[name] == nil {
-		if len(m.Path) == 0 {
-			return ErrNoQueue
+	switch missing := v.queues[name] == nil; {
+	case addressed && len(m.Path) > 0:
+		// It has crossed a bridge from the queue that it was sent to. One of the same name here is only a guess.
+		if subscribers := v.router.Subscribers(nil, m.Topic); len(subscribers) > 0 || missing {
+			names = subscribers
 		}
-		// It has crossed a bridge from the queue that it was sent to.
-		names = v.router.Subscribers(names, m.Topic)
+	case addressed && missing:
+		return ErrNoQueue
 	}
 	size := m.Size()
-	takers, err := v.takers(make([]*queue, 0, 16), names, m, size)
+	takers, err := v.takers(make([]*queue, 0, 16), names, m, size, op.Source != "")
 	if err != nil {
 		return err
 	}
 	a := v.audience(m, op.From)
-	if len(names) == 0 && a.empty() && !retains(m) {
+	if len(names) == 0 && a.empty() && (!retains(m) || op.RejectUnrouted) {
 		switch reject := guaranteed && (op.RejectUnrouted || p.RejectUnrouted); {
 		case reject && addressed:
 			return fmt.Errorf("%w, and there is no queue %q", ErrUnrouted, name)
@@ -235,8 +260,9 @@ func (op *publishOperation) route(e *Engine, v *vpn, p *profile, m *model.Messag
 	return nil
 }
 
-// takers appends those of the named queues that can take a message. It fails if one of the others rejects it.
-func (v *vpn) takers(takers []*queue, names []string, m *model.Message, size int) ([]*queue, error) {
+// takers appends those of the named queues that can take a message. It fails if one of the others rejects it, which
+// is no discard if the message will be offered again.
+func (v *vpn) takers(takers []*queue, names []string, m *model.Message, size int, comesAgain bool) ([]*queue, error) {
 	type miss struct {
 		queue  *queue
 		reason string
@@ -255,6 +281,8 @@ func (v *vpn) takers(takers []*queue, names []string, m *model.Message, size int
 			takers = append(takers, q)
 		case m.Mode == model.Direct, mode == model.RejectNever, mode == model.RejectWhenEnabled && !q.policy.IngressEnabled:
 			misses = append(misses, miss{q, reason})
+		case comesAgain:
+			return nil, err
 		default:
 			q.discards.Add(reason)
 			return nil, err

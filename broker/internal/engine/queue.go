@@ -40,7 +40,7 @@ func (p *policy) redeliveryDelay(failures uint32) time.Duration {
 	return min(delay, p.maxDelay)
 }
 
-// A queue indexes its messages in memory. Each is in exactly one of ready, delayed, dying and a flow.
+// A queue indexes its messages in memory. Each is in exactly one of ready, delayed, dying, damaged and a flow.
 type queue struct {
 	number      uint64
 	vpn         *vpn
@@ -62,6 +62,9 @@ type queue struct {
 	delayed  []delayedEntry // soonest first
 	timer    *time.Timer    // fires when delayed[0] is due
 	dying    []death
+	damaged  []entry
+	// enqueued and dequeued count the messages that have come and gone since the start.
+	enqueued, dequeued int64
 	// nextExpiry is no later than the first expiry in the queue, or 0 if nothing expires.
 	nextExpiry int64
 	flows      []*Flow // oldest first
@@ -111,6 +114,7 @@ func (q *queue) admitStaged() {
 	for _, en := range q.staged {
 		q.push(en)
 	}
+	q.enqueued += int64(len(q.staged))
 	if q.staged = q.staged[:0]; q.destroyed {
 		q.empty()
 	}
@@ -187,6 +191,7 @@ func (q *queue) push(en entry) {
 // forget takes a message out of the queue's counts, and returns the settlement that releases it.
 func (q *queue) forget(en entry) settlement {
 	q.messages--
+	q.dequeued++
 	q.bytes -= int64(en.size)
 	q.charge(-int64(en.size))
 	return settlement{position: en.position, queue: q.number, done: true}
@@ -207,14 +212,14 @@ func (q *queue) empty() int {
 	for _, f := range q.flows {
 		clear(f.unacked)
 	}
-	q.ready, q.delayed, q.dying, q.nextExpiry = backlog{}, nil, nil, 0
+	q.ready, q.delayed, q.dying, q.damaged, q.nextExpiry = backlog{}, nil, nil, nil, 0
 	q.releaseDue()
 	return count
 }
 
 // unready returns the messages that are not in ready, in no order.
 func (q *queue) unready() []entry {
-	var entries []entry
+	entries := slices.Clone(q.damaged)
 	for _, d := range q.delayed {
 		entries = append(entries, d.entry)
 	}

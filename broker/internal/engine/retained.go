@@ -81,12 +81,20 @@ func (e *Engine) indexRetained(v *vpn, m *model.Message) {
 func (e *Engine) retain(v *vpn, m *model.Message) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	old, existed := v.retained.topics[m.Topic]
+	e.spool.undo = append(e.spool.undo, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if v.retained.remove(m.Topic); existed {
+			v.retained.topics[strings.Clone(m.Topic)], v.retained.bytes = old, v.retained.bytes+old.size
+		}
+	})
 	if v.retained.remove(m.Topic); len(m.Payload) == 0 {
-		e.spool.writes.DeleteRetained(v.spec.Name, m.Topic)
+		e.spool.retained.DeleteRetained(v.spec.Name, m.Topic)
 		return
 	}
 	e.indexRetained(v, m)
-	e.spool.writes.PutRetained(v.spec.Name, m)
+	e.spool.retained.PutRetained(v.spec.Name, m)
 	e.spool.bytes += m.Size()
 }
 
@@ -106,7 +114,7 @@ func (e *Engine) expireRetained(v *vpn, now time.Time) {
 			e.expectExpiry(time.UnixMilli(m.expires))
 		} else if m.expires != 0 {
 			v.retained.remove(name)
-			e.spool.writes.DeleteRetained(v.spec.Name, name)
+			e.spool.deletions.DeleteRetained(v.spec.Name, name)
 		}
 	}
 }

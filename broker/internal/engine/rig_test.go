@@ -79,7 +79,7 @@ func (r *rig) restart() {
 func (r *rig) apply(changes ...model.Change) {
 	r.t.Helper()
 	cs := model.Changeset{Changes: changes, AllowDataLoss: true, AllowDangling: true}
-	if _, err := r.Apply(context.Background(), Request{Changeset: cs}); err != nil {
+	if _, err := r.Apply(context.Background(), Request{Changeset: cs, Scope: model.Everything}); err != nil {
 		r.t.Fatal(err)
 	}
 }

@@ -100,6 +100,9 @@ func (c *Connection) Attach(options SessionOptions) (*Attachment, error) {
 		return nil
 	})
 	if err != nil {
+		if a.session != nil {
+			a.Close(a.Expiry) // the store has refused it
+		}
 		return nil, err
 	}
 	return a, nil
@@ -150,7 +153,7 @@ func (a *Attachment) Release(packetID uint16, done func(error)) {
 // Close lets go of the session, which then lasts for expiry, within the broker's limit. Its flow is closed first.
 func (a *Attachment) Close(expiry time.Duration) {
 	s := a.session
-	_ = s.engine.edit(func() error { // fails only if the engine has stopped, and the next start does the same
+	_ = s.engine.edit(func() error { // if this is never stored, the next start does the same
 		if s.attachment != a {
 			return nil
 		}
@@ -189,7 +192,8 @@ func (s *Session) end() {
 	delete(s.vpn.sessions, s.id)
 	delete(s.engine.unsaved, s)
 	if s.stored {
-		s.engine.spool.writes.DeleteSession(s.vpn.spec.Name, s.id)
+		s.engine.spool.deletions.DeleteSession(s.vpn.spec.Name, s.id)
+		s.engine.mustStore = true
 	}
 }
 
@@ -203,11 +207,11 @@ func (s *Session) decide(ended bool) {
 // save has the open commit store the session as it will then be.
 func (s *Session) save() {
 	if !s.ended && (s.expiry > 0 || s.stored) {
-		s.engine.unsaved[s] = struct{}{}
+		s.engine.unsaved[s], s.engine.mustStore = struct{}{}, true
 	}
 }
 
-func (e *Engine) saveSessions() {
+func (e *Engine) saveSessions(batch *store.Batch) {
 	for s := range e.unsaved {
 		r := store.SessionRecord{
 			VPN: s.vpn.spec.Name, ClientID: s.id, Username: s.owner, Inbox: s.inbox, Queue: s.queue.number,
@@ -216,10 +220,9 @@ func (e *Engine) saveSessions() {
 		for _, sub := range s.subscriptions {
 			r.Subscriptions = append(r.Subscriptions, sub.Subscription)
 		}
-		e.spool.writes.PutSession(r)
+		batch.PutSession(r)
 		s.stored = true
 	}
-	clear(e.unsaved)
 }
 
 func (e *Engine) loadSessions(queues map[uint64]*queue) error {
@@ -271,7 +274,6 @@ func (v *vpn) sessionMessages() (n int) {
 func (v *vpn) deleteClientData(batch *store.Batch) {
 	for _, s := range v.sessions {
 		batch.DeleteSession(v.spec.Name, s.id)
-		s.stored = false
 	}
 	for source := range v.intakes {
 		batch.PutIntake(v.spec.Name, source, nil)
@@ -281,12 +283,12 @@ func (v *vpn) deleteClientData(batch *store.Batch) {
 	}
 }
 
-// Sessions lists the sessions of one VPN or, if that is empty, of all.
-func (e *Engine) Sessions(vpn string) *model.Sessions {
+// Sessions lists the sessions of the VPNs in a scope.
+func (e *Engine) Sessions(scope model.Scope) *model.Sessions {
 	list := []model.Session{}
 	e.mu.RLock()
 	for name, v := range e.vpns {
-		if vpn == "" || vpn == name {
+		if scope.Covers(name) {
 			for _, s := range v.sessions {
 				list = append(list, s.describe())
 			}

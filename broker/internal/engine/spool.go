@@ -19,13 +19,22 @@ type spool struct {
 	epoch       uint64
 	lastSegment uint64
 
+	// sparse has the segments that are worth thinning, with the time of their last settlement.
+	sparse map[uint64]time.Time
+
+	// These have happened in memory, and wait for a commit that succeeds.
+	owed      []settlement
+	deletions store.Batch // of sessions and retained messages
+
 	// The open commit.
 	segments []*openSegment
 	spare    []*openSegment
 	bytes    int
-	writes   store.Batch   // of sessions, intakes and retained messages
-	targets  []*queue      // those with staged entries
-	waiting  []func(error) // to call with the outcome
+	retained store.Batch
+	moves    []settlement // release the messages that are staged anew on another queue
+	undo     []func()     // take back what else its messages have changed in memory
+	targets  []*queue     // those with staged entries
+	waiting  []func(outcome)
 }
 
 type openSegment struct {
@@ -34,20 +43,23 @@ type openSegment struct {
 	ledger store.Ledger
 }
 
-func newSpool(s store.Store) spool { return spool{store: s, epoch: rand.Uint64()} }
+func newSpool(s store.Store) spool {
+	return spool{store: s, epoch: rand.Uint64(), sparse: map[uint64]time.Time{}}
+}
 
 // stage adds a message of the given size to the open commit, once, with a claim for each queue.
 func (s *spool) stage(m *model.Message, size int, queues []*queue) {
 	segment := s.segmentFor(size)
 	slot := segment.writer.Append(m)
 	s.bytes += size
+	segment.ledger.Weight += uint64(size)
 	for _, q := range queues {
 		en := entry{position: store.At(segment.number, slot), size: uint32(size), expires: m.Expires}
 		if q.policy.maxTTL > 0 {
 			limit := time.Now().Add(q.policy.maxTTL).UnixMilli()
 			en.expires = min(limit, cmp.Or(en.expires, limit))
 		}
-		segment.ledger = append(segment.ledger, store.Claim{Queue: q.number, Slot: slot, Size: en.size, Expires: en.expires})
+		segment.ledger.Claims = append(segment.ledger.Claims, store.Claim{Queue: q.number, Slot: slot, Size: en.size, Expires: en.expires})
 		if len(q.staged) == 0 {
 			s.targets = append(s.targets, q)
 		}
@@ -70,109 +82,119 @@ func (s *spool) segmentFor(size int) *openSegment {
 	return segment
 }
 
-// commit stores the open commit together with settlements. Only then do queues get its messages, and publishers their
-// answers.
-func (s *spool) commit(settled []settlement) error {
-	batch := s.writes
-	s.writes = nil
-	if err := s.settle(&batch, settled); err != nil {
-		return err
+// move stages a message on another queue, and its release from its own in the same commit. The caller has taken it
+// out of its list, and holds q.mu. If the commit is refused, putBack is called with q.mu held.
+func (s *spool) move(m *model.Message, en entry, q, target *queue, putBack func()) {
+	s.stage(m, m.Size(), []*queue{target})
+	s.moves = append(s.moves, q.forget(en))
+	s.undo = append(s.undo, func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.charge(int64(en.size))
+		q.messages, q.bytes, q.dequeued = q.messages+1, q.bytes+int64(en.size), q.dequeued-1
+		putBack()
+	})
+}
+
+// owe takes over the slice.
+func (s *spool) owe(settled []settlement) {
+	if len(s.owed) == 0 {
+		s.owed = settled
+	} else {
+		s.owed = append(s.owed, settled...)
 	}
+}
+
+func (s *spool) appendSegments(batch store.Batch) store.Batch {
 	for _, segment := range s.segments {
 		key := store.NumberKey(segment.number)
 		batch.Put(store.Segments, key, segment.writer.Finish(s.epoch))
 		batch.Put(store.Ledgers, key, segment.ledger.Encode())
 	}
-	if len(batch) > 0 {
-		if err := s.store.Commit(batch); err != nil {
-			return err
-		}
+	return batch
+}
+
+func (s *spool) commitBatch(batch store.Batch) error {
+	if len(batch) == 0 {
+		return nil
 	}
+	return s.store.Commit(batch)
+}
+
+// rollBack takes the messages out of the open commit.
+func (s *spool) rollBack() {
+	for _, undo := range slices.Backward(s.undo) {
+		undo()
+	}
+	for _, q := range s.targets {
+		for _, en := range q.staged {
+			q.charge(-int64(en.size))
+		}
+		q.discards.AddMany("not_stored", len(q.staged))
+		q.staged = q.staged[:0]
+	}
+	s.reset()
+}
+
+// finish gives the queues the messages of a commit, answers those who wait for it, and starts the next one.
+func (s *spool) finish(o outcome) {
 	for _, q := range s.targets {
 		q.admitStaged()
 	}
-	s.finish(nil)
-	return nil
+	for _, answer := range s.waiting {
+		answer(o)
+	}
+	clear(s.waiting)
+	s.waiting = s.waiting[:0]
+	s.reset()
 }
 
-// finish answers those who wait for the open commit, and starts the next one.
-func (s *spool) finish(err error) {
-	for _, answer := range s.waiting {
-		answer(err)
-	}
+func (s *spool) reset() {
 	const maxSpare = 8
 	for _, segment := range s.segments[:min(len(s.segments), maxSpare-len(s.spare))] {
 		segment.writer.Reset()
-		segment.ledger = segment.ledger[:0]
+		segment.ledger = store.Ledger{Claims: segment.ledger.Claims[:0]}
 		s.spare = append(s.spare, segment)
 	}
 	clear(s.segments)
 	clear(s.targets)
-	clear(s.waiting)
-	s.segments, s.targets, s.waiting, s.bytes = s.segments[:0], s.targets[:0], s.waiting[:0], 0
+	s.segments, s.targets, s.bytes = s.segments[:0], s.targets[:0], 0
+	s.retained, s.moves, s.undo = nil, nil, nil
 }
 
-// settle rewrites each ledger that the settlements touch, once, and drops the segments that no queue holds any more.
-func (s *spool) settle(batch *store.Batch, settled []settlement) error {
+// settle adds to a batch each ledger that the settlements touch, once, and drops the segments that no queue holds any
+// more. It reorders the settlements.
+func (s *spool) settle(batch store.Batch, settled []settlement) (store.Batch, error) {
 	slices.SortFunc(settled, func(a, b settlement) int { return cmp.Compare(a.position, b.position) })
 	var ledger store.Ledger
 	for len(settled) > 0 {
 		segment := settled[0].position.Segment()
 		key := store.NumberKey(segment)
-		err := s.store.View(store.Ledgers, key, func(value []byte) (err error) {
-			ledger, err = store.DecodeLedger(ledger, value)
-			return err
-		})
-		if errors.Is(err, store.ErrNotFound) {
-			ledger = nil // a count of failures can come after its message has moved to the dead message queue
+		if err := s.store.View(store.Ledgers, key, ledger.Decode); errors.Is(err, store.ErrNotFound) {
+			ledger.Claims = nil // a count of failures can come after its message has moved to the dead message queue
 		} else if err != nil {
-			return fmt.Errorf("read ledger %d: %w", segment, err)
+			return nil, fmt.Errorf("read ledger %d: %w", segment, err)
 		}
 		for ; len(settled) > 0 && settled[0].position.Segment() == segment; settled = settled[1:] {
 			change := settled[0]
-			if i := ledger.Find(change.position.Slot(), change.queue); i >= 0 && change.done {
-				ledger[i].Queue = released
-			} else if i >= 0 {
-				ledger[i].Failures = max(ledger[i].Failures, change.failures)
+			if c := ledger.Find(change.position.Slot(), change.queue); c != nil && change.done {
+				c.Queue = released
+			} else if c != nil {
+				c.Failures = max(c.Failures, change.failures)
 			}
 		}
-		if ledger = slices.DeleteFunc(ledger, func(c store.Claim) bool { return c.Queue == released }); len(ledger) > 0 {
-			batch.Put(store.Ledgers, key, ledger.Encode())
-		} else {
+		if ledger.Claims = slices.DeleteFunc(ledger.Claims, func(c store.Claim) bool { return c.Queue == released }); len(ledger.Claims) == 0 {
 			batch.Delete(store.Ledgers, key)
 			batch.Delete(store.Segments, key)
+			delete(s.sparse, segment)
+			continue
+		}
+		if batch.Put(store.Ledgers, key, ledger.Encode()); ledger.Sparse() {
+			s.sparse[segment] = time.Now()
 		}
 	}
-	return nil
+	return batch, nil
 }
 
 // released is the number of no queue.
 const released = 0
-
-// read fetches the messages of entries, with one look at each run of them that shares a segment.
-func (q *queue) read(s store.Store, entries []entry) ([]Delivery, error) {
-	deliveries := make([]Delivery, 0, len(entries))
-	for len(deliveries) < len(entries) {
-		segment := entries[len(deliveries)].position.Segment()
-		err := s.View(store.Segments, store.NumberKey(segment), func(data []byte) error {
-			for _, en := range entries[len(deliveries):] {
-				if en.position.Segment() != segment {
-					break
-				}
-				m, epoch, err := store.ReadMessage(data, en.position.Slot())
-				if err != nil {
-					return err
-				}
-				deliveries = append(deliveries, Delivery{Message: m, ID: DeliveryID{Epoch: epoch, Queue: q.number, Position: uint64(en.position)}, Count: int(en.failures) + 1})
-			}
-			return nil
-		})
-		if errors.Is(err, store.ErrNotFound) {
-			err = fmt.Errorf("%w: %w", store.ErrCorrupt, err)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("read segment %d: %w", segment, err)
-		}
-	}
-	return deliveries, nil
-}

@@ -17,12 +17,12 @@ func (e *Engine) Report(key model.Key) *model.Report {
 	return &model.Report{BrokerID: e.brokerID, Object: o, Status: e.status(o)}
 }
 
-// Overview returns the status of everything that has one of its own, in one VPN or, if that is empty, in all.
-func (e *Engine) Overview(vpn string) *model.Overview {
-	listing := e.Listing()
-	overview := &model.Overview{BrokerID: e.brokerID, BrokerName: listing.BrokerName, Revision: listing.Revision, Objects: []*model.Report{}}
+// Overview returns the status of everything that has one of its own, in the VPNs of a scope.
+func (e *Engine) Overview(scope model.Scope) *model.Overview {
+	listing := e.Listing(scope)
+	overview := &model.Overview{BrokerID: e.brokerID, BrokerName: listing.BrokerName, Revision: listing.Revision, Trouble: e.Trouble(), Objects: []*model.Report{}}
 	for _, o := range listing.Objects {
-		if _, plain := o.Kind.NewStatus().(*model.Health); plain || vpn != "" && o.VPN() != vpn {
+		if _, plain := o.Kind.NewStatus().(*model.Health); plain {
 			continue
 		}
 		if report := e.Report(o.Key); report != nil {
@@ -91,7 +91,10 @@ func (v *vpn) status(health model.Health) *model.VPNStatus {
 func (q *queue) status(health model.Health) *model.QueueStatus {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	s := &model.QueueStatus{Health: health, Messages: q.messages, Bytes: q.bytes, Consumers: len(q.flows), Discards: q.discards.Counts()}
+	s := &model.QueueStatus{
+		Health: health, Messages: q.messages, Bytes: q.bytes, Consumers: len(q.flows),
+		Enqueued: q.enqueued, Dequeued: q.dequeued, Discards: q.discards.Counts(),
+	}
 	for _, f := range q.flows {
 		s.Unacked += len(f.unacked)
 	}
@@ -103,6 +106,8 @@ func (q *queue) status(health model.Health) *model.QueueStatus {
 
 func (q *queue) impairment() string {
 	switch dead := q.policy.DeadMessageQueue; {
+	case len(q.damaged) > 0:
+		return fmt.Sprintf("%s set aside as damaged", model.Count(len(q.damaged), "message"))
 	case dead != "" && q.vpn.queues[dead] == nil:
 		return fmt.Sprintf("its dead message queue %q does not exist", dead)
 	case len(q.dying) > 0 && dead == "":

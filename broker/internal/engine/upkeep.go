@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -44,8 +45,8 @@ func (e *Engine) Browse(key model.Key, cursor string, limit int) (*model.Page, e
 			break
 		}
 		read, err := q.read(e.store, []entry{en})
-		if errors.Is(err, store.ErrNotFound) {
-			continue // consumed meanwhile
+		if errors.Is(err, store.ErrCorrupt) {
+			continue // consumed meanwhile, or damaged
 		} else if err != nil {
 			return nil, err
 		}
@@ -67,7 +68,8 @@ func (e *Engine) Purge(ctx context.Context, key model.Key) (*model.Purged, error
 		purged = &model.Purged{Purged: q.empty()}
 		q.mu.Unlock()
 		q.discards.AddMany("purged", purged.Purged)
-		return e.commit()
+		o, err := e.commit()
+		return cmp.Or(err, o.rest)
 	})
 	if err == nil && purged == nil {
 		err = ErrNoQueue
@@ -115,18 +117,20 @@ func (r *redrive) step(e *Engine) error {
 	q.dispatch()
 	q.mu.Unlock()
 
-	var settled []settlement
-	var size int
+	var moved, size int
 	r.finished = true
 	for _, en := range entries {
 		if en.position >= r.last || size >= pageBytes {
 			break
 		}
 		read, err := q.read(e.store, []entry{en})
-		if err != nil {
+		r.cursor, r.finished, size = en.position, false, size+int(en.size)
+		if errors.Is(err, store.ErrCorrupt) {
+			r.Left["damaged"]++
+			continue
+		} else if err != nil {
 			return err
 		}
-		r.cursor, r.finished, size = en.position, false, size+int(en.size)
 		m := read[0].Message
 		target, obstacle := r.target(m)
 		if target == nil {
@@ -135,14 +139,19 @@ func (r *redrive) step(e *Engine) error {
 		}
 		q.mu.Lock()
 		if q.recall(); q.ready.delete(en.position) { // unless a consumer has taken it meanwhile
-			settled = append(settled, q.forget(en))
-			e.spool.stage(m, m.Size(), []*queue{target})
+			moved++
+			e.spool.move(m, en, q, target, func() {
+				q.recall()
+				q.restore([]entry{en})
+				q.dispatch()
+			})
 		}
 		q.dispatch()
 		q.mu.Unlock()
 	}
-	r.Redriven.Redriven += len(settled)
-	return e.spool.commit(settled)
+	r.Redriven.Redriven += moved
+	o, err := e.commit()
+	return cmp.Or(err, o.messages)
 }
 
 // target revives a message and returns the queue that takes it, or why there is none.

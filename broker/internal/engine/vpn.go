@@ -86,6 +86,7 @@ func (e *Engine) uninstall(t *model.Transition) {
 		// A VPN that is created again keeps the objects in it, but not what its clients left.
 		v.revokeConnections(func(*Connection) error { return ErrLogin })
 		for _, s := range v.sessions {
+			s.stored = false // the changeset has deleted its record
 			s.end()
 		}
 		for _, in := range v.intakes {
@@ -108,10 +109,8 @@ func (e *Engine) uninstall(t *model.Transition) {
 	}
 }
 
-// activate makes committed transitions live, all at once for whoever takes e.mu.
+// activate makes committed transitions live, all at once since the caller holds e.mu.
 func (e *Engine) activate(transitions []*model.Transition, numbers map[model.Key]uint64, revision uint64) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	e.revision = revision
 	e.config.Apply(transitions)
 	for _, t := range transitions {
@@ -132,6 +131,7 @@ func (e *Engine) activate(transitions []*model.Transition, numbers map[model.Key
 	}
 	for _, t := range transitions {
 		e.tellParent(t.Key)
+		e.tellBridges(t)
 	}
 }
 

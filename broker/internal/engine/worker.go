@@ -32,6 +32,18 @@ func (e *Engine) tellParent(child model.Key) {
 	}
 }
 
+// tellBridges has the bridges of a VPN start again when that is enabled or disabled.
+func (e *Engine) tellBridges(t *model.Transition) {
+	if t.Kind != model.KindVPN || t.Before == nil || t.After == nil || t.Before.Spec.(*model.VPN).Enabled == t.After.Spec.(*model.VPN).Enabled {
+		return
+	}
+	for _, child := range e.config.Children(t.Key) {
+		if w := e.workers.running[child]; w != nil && child.Kind == model.KindBridge {
+			w.Update(e.config.Get(child))
+		}
+	}
+}
+
 // Children returns the objects directly in another.
 func (e *Engine) Children(key model.Key) []*model.Object {
 	e.mu.RLock()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mochi-mqtt/server/v2/packets"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
@@ -23,12 +24,11 @@ const (
 	maxControlBytes  = 256 << 10 // any packet but PUBLISH
 	maxPropertyBytes = 64 << 10
 	maxPacketBytes   = model.MaxPayloadBytes + 2*maxPropertyBytes
-	// trustedBytes is as much as is allocated on a packet's word. A larger one grows as it arrives.
-	trustedBytes = 256 << 10
 )
 
 // readPacket reads one packet from a client. Until CONNECT, the version is 0. The packet's texts share its memory.
-func readPacket(r *bufio.Reader, version byte, p *packets.Packet) error {
+// It calls expect before it reads the body of a large PUBLISH.
+func readPacket(r *bufio.Reader, version byte, p *packets.Packet, expect func(size int) error) error {
 	*p = packets.Packet{ProtocolVersion: version}
 	first, err := r.ReadByte()
 	if err != nil {
@@ -48,8 +48,13 @@ func readPacket(r *bufio.Reader, version byte, p *packets.Packet) error {
 		return fault(codeTooLarge, "the packet is %d bytes long; the limit is %d", size, limit)
 	}
 	p.FixedHeader.Remaining = size
-	body, err := readBody(r, size)
-	if err != nil {
+	if p.FixedHeader.Type == packets.Publish && size > engine.LargeBytes {
+		if err := expect(size); err != nil {
+			return err
+		}
+	}
+	body := make([]byte, size)
+	if _, err := io.ReadFull(r, body); err != nil {
 		return err
 	}
 	return decode(p, body)
@@ -74,19 +79,6 @@ func readLength(r io.ByteReader) (int, error) {
 		}
 	}
 	return 0, fault(codeMalformed, "a length takes more than four bytes")
-}
-
-func readBody(r io.Reader, size int) ([]byte, error) {
-	if size > trustedBytes {
-		body, err := io.ReadAll(io.LimitReader(r, int64(size)))
-		if err == nil && len(body) < size {
-			err = io.ErrUnexpectedEOF
-		}
-		return body, err
-	}
-	body := make([]byte, size)
-	_, err := io.ReadFull(r, body)
-	return body, err
 }
 
 func malformed(err error) error { return fault(codeMalformed, "%v", err) }

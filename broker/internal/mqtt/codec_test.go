@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"testing"
@@ -26,8 +27,8 @@ func FuzzReadPacket(f *testing.F) {
 		for _, version := range []byte{0, v311, v5} {
 			r := bufio.NewReader(bytes.NewReader(data))
 			var p packets.Packet
-			err := readPacket(r, version, &p)
-			for ; err == nil; err = readPacket(r, version, &p) {
+			err := readPacket(r, version, &p, admit)
+			for ; err == nil; err = readPacket(r, version, &p, admit) {
 				if p.FixedHeader.Type == packets.Publish {
 					passOn(t, &p)
 				}
@@ -39,6 +40,8 @@ func FuzzReadPacket(f *testing.F) {
 	})
 }
 
+func admit(int) error { return nil }
+
 func passOn(t *testing.T, p *packets.Packet) {
 	m, err := readMessage(p.TopicName, p.Payload, p.FixedHeader.Qos, p.FixedHeader.Retain, &p.Properties)
 	if err != nil {
@@ -48,18 +51,20 @@ func passOn(t *testing.T, p *packets.Packet) {
 	writeMessage(&sent, m, 1)
 	var out bytes.Buffer
 	encode(&out, &sent)
-	if err := readPacket(bufio.NewReader(&out), v5, &back); err != nil || !bytes.Equal(back.Payload, p.Payload) ||
+	if err := readPacket(bufio.NewReader(&out), v5, &back, admit); err != nil || !bytes.Equal(back.Payload, p.Payload) ||
 		len(back.Properties.User) != len(p.Properties.User) || !bytes.Equal(back.Properties.CorrelationData, p.Properties.CorrelationData) {
 		t.Fatalf("%+v was sent on as %+v; error %v", p, back, err)
 	}
 }
 
-func TestAnAnnouncedLengthAllocatesLittle(t *testing.T) {
+func TestALargePacketTakesNoMemoryUntilThereIsRoomForIt(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	err := readPacket(bufio.NewReader(bytes.NewReader([]byte("\x30\x80\x87\xa7\x0e"))), v5, &packets.Packet{}) // 30 MB
+	err := readPacket(bufio.NewReader(bytes.NewReader([]byte("\x30\x80\x87\xa7\x0e"))), v5, &packets.Packet{}, func(size int) error {
+		return fmt.Errorf("no room for %d", size)
+	})
 	runtime.ReadMemStats(&after)
-	if allocated := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, io.ErrUnexpectedEOF) || allocated > 1<<20 {
+	if allocated := after.TotalAlloc - before.TotalAlloc; fmt.Sprint(err) != "no room for 30000000" || allocated > 1<<20 {
 		t.Errorf("%d bytes were allocated; error %v", allocated, err)
 	}
 }

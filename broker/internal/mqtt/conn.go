@@ -17,14 +17,16 @@ import (
 
 const (
 	connectTimeout = 10 * time.Second
-	// writeTimeout is how long a client may leave the broker unable to write to it.
-	writeTimeout = 2 * time.Minute
+	// uploadTimeout is how long it may take to send a large message.
+	uploadTimeout = 2 * time.Minute
 	// lingerTime lets a client read why it is disconnected, before closing a socket with unread data resets it.
 	lingerTime = 50 * time.Millisecond
 	// abortDelay is how long an ending connection gets to say goodbye.
 	abortDelay = time.Second
 
-	readBufferBytes = 16 << 10
+	// The read buffer is small until a client has filled it, since most connections are idle.
+	idleBufferBytes = 1 << 10
+	busyBufferBytes = 32 << 10
 
 	// A connection's packets that are not yet answered may weigh budgetBytes. Each weighs its size, but at least
 	// enough for no more than receiveMaximum of them to fit. Past that the broker stops reading.
@@ -37,6 +39,7 @@ type conn struct {
 	server *Server
 	transport
 	reader *bufio.Reader
+	busy   bool
 	budget *semaphore.Weighted
 
 	// ctx ends with the connection, and its cause is the reason.
@@ -55,6 +58,9 @@ type conn struct {
 	expiry     time.Duration
 	will       *will
 	out        *outbound
+	// These are set while a large message is being read.
+	releaseMemory func()
+	uploading     *time.Timer
 
 	deadlineMu sync.Mutex
 	keepAlive  time.Duration // with its margin; 0 for none
@@ -63,7 +69,7 @@ type conn struct {
 
 func newConn(s *Server, t transport) *conn {
 	c := &conn{server: s, transport: t, budget: semaphore.NewWeighted(budgetBytes), released: make(chan struct{})}
-	c.reader = bufio.NewReaderSize(c, readBufferBytes)
+	c.reader = bufio.NewReaderSize(c, idleBufferBytes)
 	c.ctx, c.end = context.WithCancelCause(s.ctx)
 	c.publishing, c.stopPublishing = context.WithCancel(context.Background())
 	return c
@@ -77,7 +83,9 @@ func (c *conn) Read(p []byte) (int, error) {
 		_ = c.SetReadDeadline(time.Now().Add(keepAlive))
 	}
 	c.deadlineMu.Unlock()
-	return c.Conn.Read(p)
+	n, err := c.Conn.Read(p)
+	c.busy = c.busy || n >= idleBufferBytes
+	return n, err
 }
 
 func (c *conn) linger() {
@@ -110,6 +118,7 @@ func (c *conn) serve() {
 			c.linger()
 		})
 		c.end(c.read())
+		c.takeMemory()()
 	}
 	writer.Wait()
 	c.leave()
@@ -125,6 +134,9 @@ func (c *conn) serve() {
 func (c *conn) read() error {
 	var p packets.Packet
 	for c.ctx.Err() == nil {
+		if c.busy && c.reader.Size() == idleBufferBytes {
+			c.reader = bufio.NewReaderSize(c.reader, busyBufferBytes) // the small one passes large reads straight through
+		}
 		if err := c.next(&p); err != nil {
 			return err
 		}
@@ -147,8 +159,28 @@ func (c *conn) read() error {
 	return nil
 }
 
+// expect takes memory for a large message, which the client then has a limited time to send.
+func (c *conn) expect(size int) (err error) {
+	if c.releaseMemory, err = c.server.engine.Expect(c.ctx, int64(size)); err == nil {
+		c.uploading = time.AfterFunc(uploadTimeout, func() { c.end(errSlowUpload) })
+	}
+	return err
+}
+
+// takeMemory returns the function that releases the memory of the last packet.
+func (c *conn) takeMemory() (release func()) {
+	if release, c.releaseMemory = c.releaseMemory, nil; release == nil {
+		return func() {}
+	}
+	return release
+}
+
 func (c *conn) next(p *packets.Packet) error {
-	err := readPacket(c.reader, c.version, p)
+	err := readPacket(c.reader, c.version, p, c.expect)
+	if c.uploading != nil {
+		c.uploading.Stop()
+		c.uploading = nil
+	}
 	switch {
 	case err == nil || errors.As(err, new(*reason)):
 		return err

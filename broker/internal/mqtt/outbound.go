@@ -138,6 +138,9 @@ func (o *outbound) run() {
 	if errors.Is(cause, errGoodbye) || errors.Is(cause, errGone) {
 		return
 	}
+	if errors.Is(cause, engine.ErrStopped) {
+		c.client.PublishAll(context.Background(), engine.Publication{}) // returns after the answers to those in flight
+	}
 	o.writeReplies()
 	if c.version == v5 {
 		p := o.newPacket(packets.Disconnect)
@@ -207,7 +210,6 @@ func (o *outbound) flush() error {
 	if buffer == nil {
 		return nil
 	}
-	_ = o.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
 	_, err := o.conn.Write(buffer.Bytes())
 	if o.buffer = nil; buffer.Cap() <= 4<<20 {
 		buffer.Reset()

@@ -32,7 +32,9 @@ func (c *conn) publish(p *packets.Packet, weight int64) error {
 			publication.Once = id
 		}
 	}
+	release := c.takeMemory()
 	c.client.Submit(c.publishing, publication, func(result engine.Result) {
+		release()
 		err := cmp.Or(invalid, result.Err)
 		switch {
 		case err != nil && !canRefuse:

@@ -44,8 +44,9 @@ func fault(code byte, format string, args ...any) error {
 }
 
 var (
-	errTakenOver = fault(codeTakenOver, "another connection has taken over the client ID")
-	errKeepAlive = fault(codeKeepAlive, "nothing came within one and a half keep-alive times")
+	errTakenOver  = fault(codeTakenOver, "another connection has taken over the client ID")
+	errKeepAlive  = fault(codeKeepAlive, "nothing came within one and a half keep-alive times")
+	errSlowUpload = fault(codeKeepAlive, "a large message took more than %s to arrive", uploadTimeout)
 	// errGoodbye ends a connection whose client sent DISCONNECT, and errGone one that broke. Neither is answered.
 	errGoodbye = errors.New("the client disconnected")
 	errGone    = errors.New("the connection broke")
@@ -62,6 +63,8 @@ var engineReasons = []reason{
 	{codeQuota, engine.ErrSpoolFull},
 	{codeQuota, engine.ErrTooManyClients},
 	{codeQuota, engine.ErrLimit},
+	{codeQuota, engine.ErrNotStored},
+	{codeQuota, engine.ErrThrottled},
 	{codeRefused, engine.ErrIngressDisabled},
 	{codeRefused, engine.ErrTooLarge},
 	{codeRefused, engine.ErrUnrouted},

@@ -54,7 +54,7 @@ func (s *Set) accept(p *port, u use) {
 	}
 	s.group.Go(func() {
 		for {
-			socket, err := p.socket.Accept()
+			socket, err := s.limit.Accept(p.socket)
 			if errors.Is(err, net.ErrClosed) {
 				return
 			} else if err != nil {
@@ -94,6 +94,9 @@ type Conn struct {
 // browser presents its certificate whichever page asks, so a request from a page cannot use it.
 func (c *Conn) Credentials(vpn string, fromPage bool) (engine.Credentials, error) {
 	credentials := engine.Credentials{VPN: cmp.Or(c.VPN, vpn)}
+	if address, ok := c.RemoteAddr().(*net.TCPAddr); ok {
+		credentials.Source = address.AddrPort().Addr()
+	}
 	if vpn != "" && vpn != credentials.VPN {
 		return credentials, fmt.Errorf("%w: this port belongs to another VPN", engine.ErrLogin)
 	}

@@ -7,6 +7,7 @@ package ports
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -39,6 +40,7 @@ type use struct {
 // A Set is a broker's client ports.
 type Set struct {
 	tls     *tls.Config
+	limit   *Limit
 	logger  *slog.Logger
 	shared  map[Protocol]*port
 	servers map[Protocol]func(*Conn)
@@ -60,8 +62,8 @@ type claim struct {
 }
 
 // Listen binds the broker's own ports. A VPN's port is on the same host as the one of its protocol.
-func Listen(restAddress, mqttAddress string, config *tls.Config, logger *slog.Logger) (*Set, error) {
-	s := &Set{tls: config, logger: logger, shared: map[Protocol]*port{}, owned: map[string]*claim{}, stop: make(chan struct{})}
+func Listen(restAddress, mqttAddress string, config *tls.Config, limit *Limit, logger *slog.Logger) (*Set, error) {
+	s := &Set{tls: config, limit: limit, logger: logger, shared: map[Protocol]*port{}, owned: map[string]*claim{}, stop: make(chan struct{})}
 	var err error
 	if s.shared[REST], err = listen(restAddress); err != nil {
 		return nil, fmt.Errorf("REST listener: %w", err)
@@ -150,7 +152,7 @@ func (s *Set) wanted(o *model.Object) []want {
 }
 
 // Prepare binds the ports that transitions need. A port that one VPN gives up and another takes keeps its socket.
-func (s *Set) Prepare(transitions []*model.Transition) (finish func(committed bool), faults model.Faults) {
+func (s *Set) Prepare(transitions []*model.Transition, scope model.Scope) (finish func(committed bool), faults model.Faults) {
 	s.mu.Lock() // until finish, so that no retry comes between
 	released := map[string]bool{}
 	for _, t := range transitions {
@@ -177,6 +179,9 @@ func (s *Set) Prepare(transitions []*model.Transition) (finish func(committed bo
 				if c.port, err = listen(w.address); err == nil {
 					bound = append(bound, c.port)
 				}
+			}
+			if err != nil && !scope.All() {
+				err = errors.New("it is not available") // whoever has it
 			}
 			if taken[w.address] = c; err != nil {
 				faults = append(faults, t.Fault(model.CodePortTaken, string(w.protocol), "cannot be opened: "+err.Error()))

@@ -45,6 +45,9 @@ func (r *Reader) Failed() bool { return r.failed }
 // More reports whether anything is left.
 func (r *Reader) More() bool { return len(r.data) > 0 }
 
+// Rest returns all that is left.
+func (r *Reader) Rest() []byte { return r.data }
+
 func (r *Reader) fail() { r.data, r.failed = nil, true }
 
 // Number reads a varint.

@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/headers"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/upload"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
@@ -37,16 +37,24 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request, conn *conn, c *
 	if wait != 0 && m.ReplyTo != "" {
 		return badRequest(errors.New(replyWait + " and Solace-Reply-To-Destination cannot be used together"))
 	}
-	if m.Payload, err = readBody(w, r, model.MaxPayloadBytes); err != nil {
-		return err
-	}
 	if name := r.Header.Get("Solace-Client-Name"); name != "" {
 		w.Header().Set("Solace-Client-Name", name)
 	}
 	if wait == 0 {
-		return c.Client().Publish(r.Context(), m)
+		return s.send(r, c, *m)
 	}
 	return s.request(w, r, c, m, wait)
+}
+
+// send publishes a copy of a message with the request's body, so that a wait for the reply does not keep that.
+func (s *Server) send(r *http.Request, c *engine.Connection, m model.Message) error {
+	payload, release, err := s.readBody(r, model.MaxPayloadBytes)
+	if err != nil {
+		return err
+	}
+	defer release()
+	m.Payload = payload
+	return c.Client().Publish(r.Context(), &m)
 }
 
 // forever is longer than any connection lasts.
@@ -70,7 +78,7 @@ func (s *Server) request(w http.ResponseWriter, r *http.Request, c *engine.Conne
 	m.ReplyTo = inbox.Topic
 	m.MessageID = cmp.Or(m.MessageID, fmt.Sprintf("ID:Solace-%016x", rand.Uint64()))
 	m.CorrelationID = cmp.Or(m.CorrelationID, m.MessageID)
-	if err := c.Client().Publish(r.Context(), m); err != nil {
+	if err := s.send(r, c, *m); err != nil {
 		return err
 	}
 	ctx, done := s.waiting(r, c)
@@ -93,20 +101,11 @@ func (s *Server) request(w http.ResponseWriter, r *http.Request, c *engine.Conne
 	}
 }
 
-func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	tooLarge := func() error {
-		return &refusal{http.StatusBadRequest, "Message Too Long", fmt.Errorf("the limit is %d bytes", limit)}
+func (s *Server) readBody(r *http.Request, limit int64) (body []byte, release func(), err error) {
+	if body, release, err = upload.Read(s.engine, r, limit); errors.Is(err, upload.ErrTooLarge) {
+		err = &refusal{http.StatusBadRequest, "Message Too Long", fmt.Errorf("the limit is %d bytes", limit)}
+	} else if err != nil {
+		err = badRequest(err)
 	}
-	if r.ContentLength > limit {
-		return nil, tooLarge()
-	}
-	// The length is the client's claim, so it sizes the buffer only up to a point.
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 1<<20)+bytes.MinRead))
-	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, limit)); err != nil {
-		if exceeded := new(http.MaxBytesError); errors.As(err, &exceeded) {
-			return nil, tooLarge()
-		}
-		return nil, badRequest(fmt.Errorf("read the body: %w", err))
-	}
-	return body.Bytes(), nil
+	return body, release, err
 }

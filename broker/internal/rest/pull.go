@@ -67,10 +67,11 @@ func (s *Server) pull(w http.ResponseWriter, r *http.Request, c *engine.Connecti
 	if r.URL.RawQuery != "" {
 		return badRequest(errors.New("options go in the JSON body, not in the query"))
 	}
-	body, err := readBody(w, r, maxPullBytes)
+	body, release, err := s.readBody(r, maxPullBytes)
 	if err != nil {
 		return err
 	}
+	release() // a receive may wait long, and the body is small
 	holder := holder{c.Client().VPN(), c.Client().Username(), route[1]}
 	var response any
 	switch route[2] {

@@ -11,7 +11,7 @@ import (
 )
 
 // A refusal is an error with the status and reason that Solace clients know it by. A client corrects a request that
-// got 4xx, and may repeat one that got 5xx.
+// got 4xx, and may repeat one that got 429 or 5xx.
 type refusal struct {
 	status int
 	reason string
@@ -38,6 +38,8 @@ var engineRefusals = []refusal{
 	{http.StatusServiceUnavailable, "No Subscription Match", engine.ErrUnrouted},
 	{http.StatusServiceUnavailable, "Queue Shutdown", engine.ErrIngressDisabled},
 	{http.StatusServiceUnavailable, "Spool Over Quota", engine.ErrSpoolFull},
+	{http.StatusServiceUnavailable, "Spool Over Quota", engine.ErrNotStored},
+	{http.StatusTooManyRequests, "Too Many Requests", engine.ErrThrottled},
 }
 
 func classify(err error) refusal {

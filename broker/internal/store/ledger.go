@@ -24,24 +24,46 @@ type Claim struct {
 // A Ledger lists the claims on a segment, in the order of their slots. It is all that a broker reads to rebuild its
 // queues, and all that an acknowledgement rewrites. A segment and its ledger are deleted with the last claim.
 //
-// Stored, it is sealed, with five numbers a claim: slot, queue, size, failures and expiry.
-type Ledger []Claim
+// Stored, it is sealed, with its weight and then five numbers a claim: slot, queue, size, failures and expiry.
+type Ledger struct {
+	// Weight is the size of the messages in the segment, claimed or not.
+	Weight uint64
+	Claims []Claim
+}
 
-// Find returns the index of a queue's claim on a slot, or -1.
-func (l Ledger) Find(slot uint16, queue uint64) int {
-	i, _ := slices.BinarySearchFunc(l, slot, func(c Claim, slot uint16) int { return cmp.Compare(c.Slot, slot) })
-	for ; i < len(l) && l[i].Slot == slot; i++ {
-		if l[i].Queue == queue {
-			return i
+// Find returns a queue's claim on a slot, or nil.
+func (l *Ledger) Find(slot uint16, queue uint64) *Claim {
+	i, _ := slices.BinarySearchFunc(l.Claims, slot, func(c Claim, slot uint16) int { return cmp.Compare(c.Slot, slot) })
+	for ; i < len(l.Claims) && l.Claims[i].Slot == slot; i++ {
+		if l.Claims[i].Queue == queue {
+			return &l.Claims[i]
 		}
 	}
-	return -1
+	return nil
+}
+
+// Claimed returns the size of the messages that have a claim.
+func (l *Ledger) Claimed() (size uint64) {
+	for i, c := range l.Claims {
+		if i == 0 || c.Slot != l.Claims[i-1].Slot {
+			size += uint64(c.Size)
+		}
+	}
+	return size
+}
+
+// Sparse reports whether the segment is worth thinning. Since that at least halves it, all thinning of a segment
+// writes no more than the segment had.
+func (l *Ledger) Sparse() bool {
+	const worthBytes = 2 << 10
+	claimed := l.Claimed()
+	return l.Weight >= claimed+max(claimed, worthBytes)
 }
 
 // Encode returns the ledger as it is stored.
-func (l Ledger) Encode() []byte {
-	data := make([]byte, 0, 8*len(l)+4)
-	for _, c := range l {
+func (l *Ledger) Encode() []byte {
+	data := binary.AppendUvarint(make([]byte, 0, 8*len(l.Claims)+8), l.Weight)
+	for _, c := range l.Claims {
 		for _, n := range [...]uint64{uint64(c.Slot), c.Queue, uint64(c.Size), uint64(c.Failures), uint64(c.Expires)} {
 			data = binary.AppendUvarint(data, n)
 		}
@@ -49,27 +71,28 @@ func (l Ledger) Encode() []byte {
 	return record.Seal(data, 0)
 }
 
-// DecodeLedger reads a stored ledger, reusing the memory of scratch.
-func DecodeLedger(scratch Ledger, data []byte) (Ledger, error) {
-	l, r := scratch[:0], record.Unseal(data)
-	for r.More() {
-		l = append(l, Claim{
+// Decode reads a stored ledger, reusing the memory of this one.
+func (l *Ledger) Decode(data []byte) error {
+	r := record.Unseal(data)
+	for l.Weight, l.Claims = r.Number(), l.Claims[:0]; r.More(); {
+		l.Claims = append(l.Claims, Claim{
 			Slot: uint16(r.Number()), Queue: r.Number(), Size: uint32(r.Number()),
 			Failures: uint32(r.Number()), Expires: int64(r.Number()),
 		})
 	}
 	if r.Failed() {
-		return nil, fmt.Errorf("%w: a ledger fails its checksum", ErrCorrupt)
+		return fmt.Errorf("%w: a ledger fails its checksum", ErrCorrupt)
 	}
-	return l, nil
+	return nil
 }
 
 // ScanLedgers passes each ledger to visit, oldest first. The ledger is valid until visit returns.
-func ScanLedgers(s Store, visit func(segment uint64, ledger Ledger)) error {
+func ScanLedgers(s Store, visit func(segment uint64, ledger *Ledger)) error {
 	var ledger Ledger
-	return s.Scan(Ledgers, func(key, value []byte) (err error) {
-		if ledger, err = DecodeLedger(ledger, value); err == nil {
-			visit(binary.BigEndian.Uint64(key), ledger)
+	return s.Scan(Ledgers, func(key, value []byte) error {
+		err := ledger.Decode(value)
+		if err == nil {
+			visit(binary.BigEndian.Uint64(key), &ledger)
 		}
 		return err
 	})

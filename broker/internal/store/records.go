@@ -1,11 +1,13 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
@@ -32,7 +34,7 @@ func ReadMeta(s Store) (Meta, error) {
 	err := s.View(Metas, metaKey, func(value []byte) error {
 		// The version is read alone first, since a newer format may give the other fields other types.
 		var version struct{ Format int }
-		if json.Unmarshal(value, &version) == nil && version.Format > Format {
+		if json.NewDecoder(bytes.NewReader(value)).Decode(&version) == nil && version.Format > Format {
 			return fmt.Errorf("the data has format %d and this version of Pontoon reads formats up to %d: run a newer Pontoon",
 				version.Format, Format)
 		}
@@ -134,16 +136,20 @@ func ScanCommits(s Store, visit func(key string, stamp model.Stamp)) error {
 	})
 }
 
-func (b *Batch) putJSON(table Table, key []byte, record any) {
-	value, err := json.Marshal(record)
+func (b *Batch) putJSON(table Table, key []byte, from any) {
+	value, err := json.Marshal(from)
 	if err != nil {
 		panic(err) // the records hold nothing that cannot be marshalled
 	}
-	b.Put(table, key, value)
+	b.Put(table, key, record.Seal(value, 0))
 }
 
-func readJSON(table Table, value []byte, record any) error {
-	if err := json.Unmarshal(value, record); err != nil {
+func readJSON(table Table, value []byte, into any) error {
+	r := record.Unseal(value)
+	if r.Failed() {
+		return fmt.Errorf("%w: a record in %s fails its checksum", ErrCorrupt, table)
+	}
+	if err := json.Unmarshal(r.Rest(), into); err != nil {
 		return fmt.Errorf("%w: a record in %s: %w", ErrCorrupt, table, err)
 	}
 	return nil

@@ -15,12 +15,15 @@ import (
 //	end*       4 bytes a slot: the offset at which its message ends
 //	epoch      8 bytes
 //	slots      4 bytes
+//	checksum   4 bytes, which seal those two
+//
+// A slot is empty once the segment has been thinned of its message.
 const (
 	// segmentBytes is the size past which a segment takes no further message.
 	segmentBytes = 256 << 10
 	segmentSlots = 1024
 	slotBits     = 16
-	trailerBytes = 8 + 4
+	trailerBytes = 8 + 4 + 4
 )
 
 // A Position is where a message is stored: a segment number and a slot. Positions grow in the order of arrival.
@@ -59,8 +62,9 @@ func (w *SegmentWriter) Finish(epoch uint64) []byte {
 	for _, end := range w.ends {
 		w.data = binary.LittleEndian.AppendUint32(w.data, end)
 	}
+	trailer := len(w.data)
 	w.data = binary.LittleEndian.AppendUint64(w.data, epoch)
-	w.data = binary.LittleEndian.AppendUint32(w.data, uint32(len(w.ends)))
+	w.data = record.Seal(binary.LittleEndian.AppendUint32(w.data, uint32(len(w.ends))), trailer)
 	return w.data
 }
 
@@ -82,9 +86,32 @@ func ReadMessage(segment []byte, slot uint16) (m *model.Message, epoch uint64, e
 	return nil, 0, fmt.Errorf("%w: the message in slot %d fails its checksum", ErrCorrupt, slot)
 }
 
+// Thin returns a copy of a segment with only the messages that are claimed, each in the slot that it had.
+func Thin(segment []byte, claims []Claim) ([]byte, error) {
+	var w SegmentWriter
+	var epoch uint64
+	for _, c := range claims {
+		var data []byte
+		var ok bool
+		if data, epoch, ok = findSlot(segment, int(c.Slot)); !ok {
+			return nil, fmt.Errorf("%w: slot %d is missing", ErrCorrupt, c.Slot)
+		}
+		for len(w.ends) <= int(c.Slot) {
+			if len(w.ends) == int(c.Slot) {
+				w.data = append(w.data, data...)
+			}
+			w.ends = append(w.ends, uint32(len(w.data)))
+		}
+	}
+	return w.Finish(epoch), nil
+}
+
 func findSlot(segment []byte, slot int) (data []byte, epoch uint64, ok bool) {
 	trailer := len(segment) - trailerBytes
 	if trailer < 0 {
+		return nil, 0, false
+	}
+	if r := record.Unseal(segment[trailer:]); r.Failed() {
 		return nil, 0, false
 	}
 	slots := int(binary.LittleEndian.Uint32(segment[trailer+8:]))

@@ -54,15 +54,16 @@ func TestDamageIsNeverReadAsData(t *testing.T) {
 		}
 	}
 
-	ledger := Ledger{{Queue: 7, Slot: 0, Size: 10}, {Queue: 9, Slot: 3, Size: 1 << 20, Failures: 2, Expires: 1 << 41}}
+	ledger := Ledger{1 << 21, []Claim{{Queue: 7, Slot: 0, Size: 10}, {Queue: 9, Slot: 3, Size: 1 << 20, Failures: 2, Expires: 1 << 41}}}
 	data := ledger.Encode()
-	if got, err := DecodeLedger(nil, data); err != nil || !slices.Equal(got, ledger) {
+	var got Ledger
+	if err := got.Decode(data); err != nil || !reflect.DeepEqual(got, ledger) {
 		t.Fatalf("got %v, %v", got, err)
 	}
 	for i := range data {
 		flipped := slices.Clone(data)
 		flipped[i] ^= 0x10
-		if _, err := DecodeLedger(nil, flipped); !errors.Is(err, ErrCorrupt) {
+		if err := got.Decode(flipped); !errors.Is(err, ErrCorrupt) {
 			t.Fatalf("damage at byte %d of a ledger gave %v", i, err)
 		}
 	}

@@ -40,7 +40,7 @@ func TestOriginalBoltReadsACleanlyClosedFile(t *testing.T) {
 		for err := range tx.Check() {
 			t.Error(err)
 		}
-		if got := tx.Bucket([]byte("meta")).Get([]byte("broker")); string(got) != `{"format":1,"broker_id":"id","revision":19}` {
+		if got := tx.Bucket([]byte("meta")).Get([]byte("broker")); !bytes.HasPrefix(got, []byte(`{"format":1,"broker_id":"id","revision":19}`)) {
 			t.Errorf("meta is %s", got)
 		}
 		if got := tx.Bucket([]byte("segments")).Bucket(store.NumberKey(20)).Get(boxedKey); !bytes.Equal(got, large) {

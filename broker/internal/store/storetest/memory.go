@@ -56,4 +56,21 @@ func (m *memory) Scan(table store.Table, read func(key, value []byte) error) err
 	return nil
 }
 
+func (m *memory) Snapshot(read func(store.Write) error) error {
+	var all store.Batch
+	m.mu.RLock()
+	for _, table := range store.Tables {
+		for _, key := range slices.Sorted(maps.Keys(m.tables[table])) {
+			all.Put(table, []byte(key), m.tables[table][key])
+		}
+	}
+	m.mu.RUnlock()
+	for _, w := range all {
+		if err := read(w); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (m *memory) Close() error { return nil }

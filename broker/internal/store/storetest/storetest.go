@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
@@ -24,6 +25,10 @@ func Run(t *testing.T, open func() store.Store) {
 	s := open()
 	for round := range 60 {
 		compare(t, s, want)
+		before := newTables()
+		for table := range want {
+			maps.Copy(before[table], want[table])
+		}
 		var batch store.Batch
 		for range 1 + random.IntN(12) {
 			table, key := store.Tables[random.IntN(len(store.Tables))], store.NumberKey(random.Uint64N(keys))
@@ -36,9 +41,7 @@ func Run(t *testing.T, open func() store.Store) {
 				want[table][string(key)] = value
 			}
 		}
-		if err := s.Commit(batch); err != nil {
-			t.Fatal(err)
-		}
+		commitDuringBackup(t, s, batch, before)
 		if round%10 == 9 {
 			if err := s.Close(); err != nil {
 				t.Fatal(err)
@@ -50,6 +53,24 @@ func Run(t *testing.T, open func() store.Store) {
 	if err := s.Close(); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// commitDuringBackup commits a batch while a snapshot is being read, which must have none of it.
+func commitDuringBackup(t *testing.T, s store.Store, batch store.Batch, want tables) {
+	t.Helper()
+	commit := sync.OnceValue(func() error {
+		done := make(chan error)
+		go func() { done <- s.Commit(batch) }()
+		return <-done
+	})
+	copied := NewMemory()
+	err := store.Fill(copied, func(read func(store.Write) error) error {
+		return s.Snapshot(func(w store.Write) error { return errors.Join(commit(), read(w)) })
+	})
+	if err = errors.Join(err, commit()); err != nil {
+		t.Fatal(err)
+	}
+	compare(t, copied, want)
 }
 
 const keys = 4

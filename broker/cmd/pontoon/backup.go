@@ -1,0 +1,149 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/client"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// stream is the name of standard input or output.
+const stream = "-"
+
+func backupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy all of a running broker's data, as it is at one moment",
+		Long: `Copy all of a running broker's data, as it is at one moment, to a file or, with -, to standard output.
+
+The copy holds messages and the secrets of bridges and webhooks, so the file is private. It takes the place of an
+existing file only once it is whole.`,
+		Example: "  pontoon backup pontoon.backup\n  pontoon backup - | zstd -o pontoon.backup.zst",
+		Args:    cobra.ExactArgs(1),
+	}
+	format := formatFlag(cmd)
+	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, args []string) (err error) {
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		backup, err := c.Backup(ctx)
+		if err != nil {
+			return err
+		}
+		defer backup.Close()
+		if args[0] == stream {
+			return copyBackup(cmd.OutOrStdout(), backup)
+		}
+		result := struct {
+			File  string `json:"file"`
+			Bytes int64  `json:"bytes"`
+		}{File: args[0]}
+		if result.Bytes, err = saveBackup(result.File, backup); err != nil {
+			return fmt.Errorf("back up to %s: %w", result.File, err)
+		}
+		return format.print(cmd.OutOrStdout(), result, func() string { return fmt.Sprintf("Saved and verified %s (%s).\n", result.File, size(result.Bytes)) })
+	})
+	return cmd
+}
+
+func copyBackup(to io.Writer, from io.Reader) error {
+	return store.ReadBackup(io.TeeReader(from, to), func(store.Write) error { return nil })
+}
+
+func saveBackup(path string, backup io.Reader) (int64, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return 0, errors.New("it is not a regular file; name a file, or - for standard output")
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.part")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = os.Remove(f.Name()) }() // if it is left
+	err = copyBackup(f, backup)
+	written, _ := f.Seek(0, io.SeekCurrent)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return 0, err
+	}
+	if err := os.Rename(f.Name(), path); err != nil || runtime.GOOS == "windows" {
+		return written, err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return 0, err
+	}
+	return written, errors.Join(dir.Sync(), dir.Close())
+}
+
+func restoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Verify a backup and install it in a stopped broker's data folder",
+		Long: `Verify a backup, from a file or, with -, from standard input, and install it in the data folder of a stopped broker.
+
+The broker keeps the identity that it had, so Terraform's state still fits it.`,
+		Example: "  pontoon restore pontoon.backup --data-dir ./data",
+		Args:    cobra.ExactArgs(1),
+	}
+	format, dataDir := formatFlag(cmd), dataDirFlag(cmd)
+	replace := cmd.Flags().Bool("replace", false, "replace the data that the folder holds, with its messages")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		dir, err := dataDir()
+		if err != nil {
+			return err
+		}
+		backup := io.NopCloser(cmd.InOrStdin())
+		if args[0] != stream {
+			if backup, err = os.Open(args[0]); err != nil {
+				return err
+			}
+		}
+		defer backup.Close()
+		contents, err := broker.Restore(dir, backup, *replace)
+		if errors.Is(err, broker.ErrHoldsData) {
+			return fmt.Errorf("%w: restore to a new folder, or pass --replace to lose that data", err)
+		} else if err != nil {
+			return fmt.Errorf("restore %s: %w", args[0], err)
+		}
+		return format.print(cmd.OutOrStdout(), contents, func() string { return fmt.Sprintf("Restored %s.\n", describeContents(contents)) })
+	}
+	return cmd
+}
+
+func compactCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "compact",
+		Short:   "Give the free space in a stopped broker's data back to the disk",
+		Long:    "Give the free space in a stopped broker's data back to the disk. It needs room for a copy of what is in use.",
+		Example: "  pontoon compact --data-dir ./data",
+		Args:    cobra.NoArgs,
+	}
+	format, dataDir := formatFlag(cmd), dataDirFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		dir, err := dataDir()
+		if err != nil {
+			return err
+		}
+		c, err := broker.Compact(dir)
+		if err != nil {
+			return err
+		}
+		return format.print(cmd.OutOrStdout(), c, func() string {
+			return fmt.Sprintf("Compacted %s, from %s to %s.\n", describeContents(c.Contents), size(c.BytesBefore), size(c.BytesAfter))
+		})
+	}
+	return cmd
+}
+
+func describeContents(c broker.Contents) string {
+	return fmt.Sprintf("broker %s at revision %d, with %s and %s", c.BrokerID, c.Revision, model.Count(c.Objects, "object"), model.Count(c.Messages, "message"))
+}

@@ -1,0 +1,68 @@
+package admin
+
+import (
+	"net/http"
+	"reflect"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// A route is all that there is to say of an endpoint, for the mux and for the OpenAPI document alike.
+type route struct {
+	name, pattern, summary string
+	access                 access
+	query                  []string
+	handler
+}
+
+type handler struct {
+	serve func(http.ResponseWriter, *request) error
+	// body and answer are nil where there is no JSON.
+	body, answer reflect.Type
+	answerType   string
+}
+
+func (a *api) routes() []route {
+	query := func(names ...string) []string { return names }
+	return []route{
+		{"applyChangeset", "POST /v1/changesets", "Applies a changeset whole or not at all. Unless it is a dry run, it needs the role admin.",
+			planners, query("dry_run"), taking[model.Changeset](answering(a.postChangeset))},
+		{"getHistory", "GET /v1/changesets", "Returns the receipts of past changesets, newest first.", planners, query("before", "limit"), answering(a.getHistory)},
+		{"mark", "POST /v1/marks", "Sets the source and address of objects.", admins, nil, taking[model.Marks](answering(a.postMarks))},
+		{"getConfig", "GET /v1/config", "Returns every object, at one revision.", planners, nil, answering(a.getConfig)},
+		{"getObject", "GET /v1/objects/{kind}/{id...}", "Returns one object with its status.", planners, nil, answering(a.getObject)},
+		{"getStatus", "GET /v1/status", "Returns the status of VPNs, queues, bridges and delivery points.", planners, query("vpn"), answering(a.getOverview)},
+		{"browse", "GET /v1/queues/{id}/messages", "Returns a queue's messages without consuming them.", admins, query("after", "limit"), answering(a.browse)},
+		{"purge", "POST /v1/queues/{id}/purge", "Deletes every message of a queue.", admins, nil, answering(a.purge)},
+		{"redrive", "POST /v1/queues/{id}/redrive", "Moves dead messages back to their queues.", admins, query("origin"), answering(a.redrive)},
+		{"publish", "POST /v1/vpns/{id}/messages", "Publishes a message.", admins, nil, taking[model.Envelope](answering(a.publish))},
+		{"listSessions", "GET /v1/sessions", "Lists MQTT sessions.", planners, query("vpn"), answering(a.getSessions)},
+		{"deleteSession", "DELETE /v1/sessions", "Deletes an MQTT session with its messages.", admins, query("vpn", "client_id"), answering(a.deleteSession)},
+		{"createToken", "POST /v1/tokens", "Creates a token, and returns its secret this once.", owners, nil, taking[model.TokenRequest](answering(a.createToken))},
+		{"listTokens", "GET /v1/tokens", "Lists the tokens.", owners, nil, answering(a.getTokens)},
+		{"revokeToken", "DELETE /v1/tokens/{name}", "Revokes a token.", owners, nil, answering(a.revokeToken)},
+		{"backUp", "GET /v1/backup", "Returns all data at one moment, secrets included.", owners, nil, handler{serve: a.getBackup, answerType: model.BackupType}},
+		{"getMetrics", "GET /metrics", "Returns metrics for Prometheus.", planners, nil, handler{serve: a.getMetrics, answerType: "text/plain"}},
+		{"getHealth", "GET /healthz", "Answers while the broker runs.", anyone, nil, handler{serve: a.getHealth, answerType: "text/plain"}},
+		{"getReadiness", "GET /readyz", "Answers while the broker serves clients.", anyone, nil, handler{serve: a.getHealth, answerType: "text/plain"}},
+		{"getOpenAPI", "GET /openapi.json", "Returns this document.", anyone, nil, handler{serve: answering(a.getDocument).serve, answerType: jsonType}},
+	}
+}
+
+const jsonType = "application/json"
+
+// answering makes a handler that writes what handle returns as JSON.
+func answering[T any](handle func(*request) (*T, error)) handler {
+	return handler{answer: reflect.TypeFor[T](), answerType: jsonType, serve: func(w http.ResponseWriter, r *request) error {
+		answer, err := handle(r)
+		if err == nil {
+			writeJSON(w, http.StatusOK, jsonType, answer)
+		}
+		return err
+	}}
+}
+
+func taking[T any](h handler) handler {
+	h.body = reflect.TypeFor[T]()
+	return h
+}

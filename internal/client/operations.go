@@ -1,0 +1,67 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// CreateToken returns a new token with its secret.
+func (c *Client) CreateToken(ctx context.Context, request model.TokenRequest) (*model.NewToken, error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	return fetch[model.NewToken](ctx, c, call{method: http.MethodPost, path: "/v1/tokens", body: body, once: true})
+}
+
+// Tokens lists the tokens.
+func (c *Client) Tokens(ctx context.Context) (*model.Tokens, error) {
+	return fetch[model.Tokens](ctx, c, call{method: http.MethodGet, path: "/v1/tokens"})
+}
+
+// RevokeToken deletes a token, and returns it as it was.
+func (c *Client) RevokeToken(ctx context.Context, name string) (*model.Token, error) {
+	return fetch[model.Token](ctx, c, call{method: http.MethodDelete, path: "/v1/tokens/" + url.PathEscape(name), once: true})
+}
+
+// Backup returns a backup to read and close. It may take any time, so the timeout limits only each wait for the broker.
+func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	d := &download{timeout: c.settings.Timeout}
+	d.silence = time.AfterFunc(d.timeout, func() { cancel(fmt.Errorf("the broker has sent nothing for %s", d.timeout)) })
+	defer d.silence.Stop()
+	plain := &http.Client{Transport: c.transport, CheckRedirect: c.http.HTTPClient.CheckRedirect}
+	response, err := c.send(ctx, call{method: http.MethodGet, path: "/v1/backup"}, func(r *retryablehttp.Request) (*http.Response, error) {
+		return plain.Do(r.Request)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK || mediaType(response) != model.BackupType {
+		defer response.Body.Close()
+		return nil, c.refusal(response)
+	}
+	d.ReadCloser = response.Body
+	return d, nil
+}
+
+type download struct {
+	io.ReadCloser
+	silence *time.Timer
+	timeout time.Duration
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	d.silence.Reset(d.timeout)
+	defer d.silence.Stop()
+	return d.ReadCloser.Read(p)
+}
