@@ -7,7 +7,7 @@ WITH_TERRAFORM := internal/tools/with-terraform.sh
 # The race detector needs a C compiler.
 RACE = $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 
-.PHONY: build install demo test acceptance lint docs
+.PHONY: build install demo test torture acceptance lint docs
 
 build:
 	$(GO_BUILD) -o bin/ . ./broker/cmd/pontoon
@@ -21,6 +21,12 @@ demo: build
 test:
 	$(WITH_TERRAFORM) go test $(RACE) -count=1 -timeout=20m ./...
 	go test -count=1 -run OriginalBolt ./broker/internal/store/bolt
+
+# Faults under traffic, with every message accounted for.
+ROUNDS := 1000
+SEED := 1
+torture:
+	go test -count=1 -timeout=0 -v -run Torture ./internal/e2e/daemon -rounds $(ROUNDS) -seed $(SEED)
 
 # Only the tests that run Terraform, to try another version of it.
 acceptance:

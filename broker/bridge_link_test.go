@@ -196,3 +196,14 @@ func TestChangesNeverWaitForTheRemoteAndLeaveNothingThere(t *testing.T) {
 	awaitBridge(t, near, "v/in", model.Down, "connecting")
 	near.Apply(drop...)
 }
+
+func TestAnotherWayToTheSameRemoteStoresNoDuplicate(t *testing.T) {
+	near, far := startSites(t)
+	relay := brokertest.NewRelay(t, far.RESTURL())
+	near.Apply(pull("v", at(relay.URL)))
+	storeUnheard(t, near, far, relay, "1", "2")
+	near.Apply(changed(pull("v", byName("far"))))
+	far.Apply(pull("v", noQueue(at(near.RESTURL()))))
+	far.AwaitMessages("v/out", 0)
+	expectQueued(t, near, "1", "2")
+}

@@ -146,3 +146,11 @@ func TestALinkOfAnotherVersionIsRefused(t *testing.T) {
 		t.Errorf("got %+v", answer)
 	}
 }
+
+func TestABridgeWithNothingToLogInWithSaysSo(t *testing.T) {
+	t.Parallel()
+	authority := brokertest.NewAuthority(t)
+	near, far := startSite(t, "near"), startSite(t, "far", secureAs(authority, "far"))
+	near.Apply(pull("v", fmt.Sprintf(`{"vpn": "v", "url": %q, "ca_cert": %q}`, far.RESTURL(), authority.PEM)))
+	awaitBridge(t, near, "v/in", model.Down, "neither a password nor a certificate")
+}

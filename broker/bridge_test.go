@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/eclipse/paho.golang/paho"
+
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/e2e/brokertest"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
@@ -49,6 +51,9 @@ func TestABridgeHoldsWhatItsVPNRefusesAndResumesInOrder(t *testing.T) {
 	if small, large, left := b.Queue("v/small").Messages, b.Queue("v/large").Messages, b.Queue("far/out").Messages; small != large || small+left != 40 {
 		t.Errorf("the local queues hold %d and %d, and the remote one %d", small, large, left)
 	}
+	if discards := b.Queue("v/small").Discards; len(discards) > 0 {
+		t.Errorf("offers that will come again count as discards: %v", discards)
+	}
 
 	hook := brokertest.NewWebhook(t)
 	b.Apply(deliver("v/small", consumer(hook)))
@@ -83,6 +88,7 @@ func TestABridgeSaysWhyItIsDown(t *testing.T) {
 		{queue("far/out", `"consumers": ["other"]`), good[3], "not among the queue's consumers"},
 		{queue("far/out", `"access_type": "non-exclusive"`), good[3], "not exclusive"},
 		{create(model.KindVPN, `{"name": "far", "enabled": false}`), good[0], "VPN is disabled"},
+		{create(model.KindVPN, `{"name": "v", "enabled": false}`), vpn("v"), "VPN is disabled"},
 		{pull("v", strings.Replace(remote("far"), "out", "absent", 1)), pull("v", remote("far")), "queue does not exist"},
 		{pull("v", remote("far"), `"enabled": false`), pull("v", remote("far")), "bridge is disabled"},
 	} {
@@ -142,4 +148,22 @@ func TestADeadMessageMayCrossBackToWhereItCameFrom(t *testing.T) {
 	if got := hook.Await(1)[0].Header.Get("Pontoon-Dead-Reason"); got != "expired" {
 		t.Errorf("the reason is %q", got)
 	}
+}
+
+func TestABridgeHoldsARetainedMessageThatMatchesNothing(t *testing.T) {
+	b := start(t, append(site("far"), pull("v", remote("far"), `"unrouted": "hold"`))...)
+	connect5(t, b, "publisher", as("link@far")).send(&paho.Publish{Topic: "t", QoS: 1, Retain: true, Payload: []byte("1")})
+	awaitBridge(t, b, "v/in", model.Degraded, "no subscription matches")
+	b.Apply(queue("v/q"), subscribe("v/q", "t"))
+	expectQueued(t, b, "1")
+}
+
+func TestRaisingMaxHopsFreesWhatWaitsForADeadMessageQueue(t *testing.T) {
+	b := start(t, slices.Concat(site("a"), site("b"), []model.Change{
+		pull("b", remote("a")), pull("v", remote("b"), `"max_hops": 1`), queue("v/q"), subscribe("v/q", "t"),
+	})...)
+	b.Publish("a", "/t", "1")
+	brokertest.Eventually(t, "the message waits", func() bool { return b.Queue("b/out").Reason != "" })
+	b.Apply(changed(pull("v", remote("b"))))
+	expectQueued(t, b, "1")
 }

@@ -170,3 +170,42 @@ func TestABridgeCannotReadRepliesToTheRemotesOwnClients(t *testing.T) {
 		t.Errorf("the status is %+v", s)
 	}
 }
+
+func TestAMessageSentByNameIsNotLostToTheQueueThatGoesBack(t *testing.T) {
+	near, far := startSites(t)
+	far.Apply(queue("v/dead"), changed(queue("v/out", `"dead_message_queue": "dead"`)), pull("v", byName("near")))
+	near.Apply(queue("v/dead"), changed(queue("v/out", `"dead_message_queue": "dead"`)), pull("v", at(far.RESTURL())))
+	far.Publish("v", "/QUEUE/out", "goes round")
+	near.AwaitMessages("v/dead", 1)
+
+	near.Apply(subscribe("v/q", "#P2P/QUE/out"))
+	far.Publish("v", "/QUEUE/out", "has a subscriber")
+	expectQueued(t, near, "has a subscriber")
+}
+
+func TestAMissingQueueStopsNeitherDirectMessagesNorTheOtherDirection(t *testing.T) {
+	hub, edge := startSites(t)
+	absent := strings.Replace(at(hub.RESTURL()), `"out"`, `"absent"`, 1)
+	hub.Apply(pull("v", byName("far")))
+	edge.Apply(pull("v", absent+","+at(loopback("http", brokertest.FreePort(t)))), attract("v", "news"))
+	edge.Publish("v", "/t", brokertest.Numbered(100)...)
+	edge.AwaitMessages("v/out", 0)
+	listener := connect5(t, edge, "listener")
+	listener.subscribe("news", 0)
+	awaitSubscriptions(t, edge, "v/in", 1)
+	connect5(t, hub, "publisher").publish("news", 0, "1", "2")
+	listener.expect("1", "2")
+}
+
+func TestAnInboundLinkThatKeepsComingBackDoesNotPreventFailover(t *testing.T) {
+	hub, edge := startSites(t)
+	backup, relay := startSite(t, "backup"), brokertest.NewRelay(t, hub.RESTURL())
+	edge.Apply(changed(spec(model.KindClientUsername, "v/link", `"client_profile": "bridges", "password": "new"`)), pull("v", at(relay.URL)))
+	awaitBridge(t, edge, "v/in", model.Up, "")
+	hub.Apply(spec(model.KindBridge, "v/in", `"retry_delay": "500ms", "remote": [`+byName("far")+","+at(backup.RESTURL())+`]`))
+	awaitStatus(t, hub, "v/in", "it is on the second remote", func(s *model.BridgeStatus) bool {
+		awaitBridge(t, edge, "v/in", model.Up, "")
+		relay.Cut()
+		return s.State == model.Up && s.RemoteIndex == 1
+	})
+}

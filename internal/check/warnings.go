@@ -28,9 +28,9 @@ type hazard struct {
 
 // newHazards returns the hazards that the plan brings in, or leaves on an object that it changes.
 func (a *analysis) newHazards() []Finding {
-	known := hazards(a.Config, a.routes)
+	known := hazards(a.Config, a.routes, a.Listing.Scope)
 	var findings []Finding
-	for _, h := range hazards(a.after, a.later) {
+	for _, h := range hazards(a.after, a.later, a.Listing.Scope) {
 		if a.ops[h.key] != "" || !slices.Contains(known, h) {
 			findings = append(findings, Finding{Code: h.code, Object: a.object(h.key), Detail: h.detail})
 		}
@@ -44,7 +44,8 @@ type link struct {
 	to     string
 }
 
-func hazards(config *model.Config, routes *route.Map) []hazard {
+// hazards says nothing of a remote VPN outside the scope, which only seems to be missing.
+func hazards(config *model.Config, routes *route.Map, scope model.Scope) []hazard {
 	var found []hazard
 	var vpns []string
 	links := map[string][]link{}
@@ -57,7 +58,7 @@ func hazards(config *model.Config, routes *route.Map) []hazard {
 				continue
 			}
 			for _, remote := range spec.Remotes {
-				if obstacle := routes.RemoteObstacle(remote); obstacle != "" {
+				if obstacle := routes.RemoteObstacle(remote); obstacle != "" && scope.Covers(remote.VPN) {
 					found = append(found, hazard{codeRemote, o.Key, fmt.Sprintf("The bridge could not pull from VPN %q: %s.", remote.VPN, obstacle)})
 				}
 			}

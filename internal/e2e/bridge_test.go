@@ -19,7 +19,7 @@ import (
 func TestTwoBrokersLoseAndRepeatNothingThroughKillsCutsAndStalls(t *testing.T) {
 	t.Parallel()
 	const messages = 100_000 // each way
-	command := []string{terraformtest.Command()}
+	command := brokertest.Program(terraformtest.Command())
 	hq, store := brokertest.StartDaemon(t, command, brokertest.Named("hq")), brokertest.StartDaemon(t, command, brokertest.Named("store"))
 	relay := brokertest.NewRelay(t, hq.RESTURL())
 	f := terraformtest.Copy(t, nil, "../../examples/two-brokers", ".").With(
@@ -52,9 +52,8 @@ func TestTwoBrokersLoseAndRepeatNothingThroughKillsCutsAndStalls(t *testing.T) {
 		t.Log("the last faults came after the last message")
 	}
 	relay.Delay(0)
-	for _, d := range []*brokertest.Daemon{hq, store} {
-		d.AwaitMessages("shop/outbox", 0)
-	}
+	hq.AwaitMessages("shop/to-store", 0)
+	store.AwaitMessages("shop/to-hq", 0)
 	for _, d := range []*brokertest.Daemon{hq, store} {
 		expectNumbered(t, d, messages)
 		brokertest.Eventually(t, "the connection is shared", func() bool {

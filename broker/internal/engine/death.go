@@ -103,7 +103,7 @@ func (e *Engine) bury(q *queue) {
 	dying := q.dying // others only append to it
 	q.mu.Unlock()
 
-	var stuck []death
+	var stuck, moved []death
 	var seen, bytesRead int
 	for _, d := range dying {
 		if target == nil || !target.policy.IngressEnabled || bytesRead >= commitBytes ||
@@ -115,10 +115,11 @@ func (e *Engine) bury(q *queue) {
 			continue
 		}
 		bytesRead += int(d.size)
-		if !e.buryOne(q, target, &d) {
+		if !e.buryOne(q, target, &d, &moved) {
 			stuck = append(stuck, d)
 		}
 	}
+	e.spool.waiting = append(e.spool.waiting, func(o outcome) { q.buried(moved, o.messages == nil) })
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -134,7 +135,7 @@ func (e *Engine) bury(q *queue) {
 }
 
 // buryOne reports whether the message is no longer among the dying.
-func (e *Engine) buryOne(q, target *queue, d *death) bool {
+func (e *Engine) buryOne(q, target *queue, d *death, moved *[]death) bool {
 	read, err := q.read(e.store, []entry{d.entry})
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -150,14 +151,21 @@ func (e *Engine) buryOne(q, target *queue, d *death) bool {
 	if d.payload, d.whole = len(m.Payload), m.Size(); !target.accepts(d.payload, d.whole) {
 		return false
 	}
-	e.spool.move(m, d.entry, q, target, func() {
-		q.dying = append(q.dying, *d)
-		q.settlements.watch(q)
-	})
-	e.spool.waiting = append(e.spool.waiting, func(o outcome) {
-		if o.messages == nil {
+	e.spool.move(m, d.entry, q, target)
+	*moved = append(*moved, *d)
+	return true
+}
+
+// buried counts the messages that a commit has moved or, if it was refused, puts them back at the front.
+func (q *queue) buried(moved []death, stored bool) {
+	if stored {
+		for _, d := range moved {
 			q.discards.Add(d.reason)
 		}
-	})
-	return true
+	} else if len(moved) > 0 {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.dying = append(moved, q.dying...)
+		q.settlements.watch(q)
+	}
 }

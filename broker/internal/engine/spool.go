@@ -83,8 +83,8 @@ func (s *spool) segmentFor(size int) *openSegment {
 }
 
 // move stages a message on another queue, and its release from its own in the same commit. The caller has taken it
-// out of its list, and holds q.mu. If the commit is refused, putBack is called with q.mu held.
-func (s *spool) move(m *model.Message, en entry, q, target *queue, putBack func()) {
+// out of its list, and holds q.mu. It puts the entry back if the commit is refused.
+func (s *spool) move(m *model.Message, en entry, q, target *queue) {
 	s.stage(m, m.Size(), []*queue{target})
 	s.moves = append(s.moves, q.forget(en))
 	s.undo = append(s.undo, func() {
@@ -92,7 +92,6 @@ func (s *spool) move(m *model.Message, en entry, q, target *queue, putBack func(
 		defer q.mu.Unlock()
 		q.charge(int64(en.size))
 		q.messages, q.bytes, q.dequeued = q.messages+1, q.bytes+int64(en.size), q.dequeued-1
-		putBack()
 	})
 }
 

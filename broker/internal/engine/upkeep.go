@@ -117,7 +117,8 @@ func (r *redrive) step(e *Engine) error {
 	q.dispatch()
 	q.mu.Unlock()
 
-	var moved, size int
+	var moved []entry
+	var size int
 	r.finished = true
 	for _, en := range entries {
 		if en.position >= r.last || size >= pageBytes {
@@ -139,18 +140,21 @@ func (r *redrive) step(e *Engine) error {
 		}
 		q.mu.Lock()
 		if q.recall(); q.ready.delete(en.position) { // unless a consumer has taken it meanwhile
-			moved++
-			e.spool.move(m, en, q, target, func() {
-				q.recall()
-				q.restore([]entry{en})
-				q.dispatch()
-			})
+			moved = append(moved, en)
+			e.spool.move(m, en, q, target)
 		}
 		q.dispatch()
 		q.mu.Unlock()
 	}
-	r.Redriven.Redriven += moved
+	r.Redriven.Redriven += len(moved)
 	o, err := e.commit()
+	if o.messages != nil {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.recall()
+		q.restore(moved)
+		q.dispatch()
+	}
 	return cmp.Or(err, o.messages)
 }
 

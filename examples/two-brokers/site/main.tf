@@ -61,7 +61,7 @@ resource "pontoon_client_username" "peer" {
 
 resource "pontoon_queue" "outbox" {
   vpn       = pontoon_vpn.shop.name
-  name      = "outbox"
+  name      = "to-${var.peer}"
   consumers = [pontoon_client_username.peer.name]
 }
 
@@ -92,7 +92,7 @@ resource "pontoon_bridge" "peer" {
     vpn                 = "shop"
     broker              = var.peer
     url                 = var.peer_url
-    queue               = "outbox"
+    queue               = "to-${var.name}"
     username            = var.name
     password_wo         = var.passwords.own
     password_wo_version = 1

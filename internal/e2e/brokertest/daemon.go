@@ -2,11 +2,12 @@ package brokertest
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -21,11 +22,22 @@ type Daemon struct {
 	process *process
 }
 
-// StartDaemon runs a command as a broker on a new folder. The command is the program, or a wrapper that ends in it.
-// Of the configuration, only the folder, name and addresses count.
-func StartDaemon(t testing.TB, command []string, options ...func(*broker.Config)) *Daemon {
+// A Launcher starts the command with arguments.
+type Launcher func(args []string, stderr io.Writer) (*exec.Cmd, error)
+
+// Program returns the launcher of a program, or of a wrapper that ends in it.
+func Program(command ...string) Launcher {
+	return func(args []string, stderr io.Writer) (*exec.Cmd, error) {
+		cmd := exec.Command(command[0], slices.Concat(command[1:], args)...)
+		cmd.Env, cmd.Stderr = append(os.Environ(), "PONTOON_ADMIN_TOKEN="+daemonToken), stderr
+		return cmd, cmd.Start()
+	}
+}
+
+// StartDaemon runs a broker on a new folder. Of the configuration, only the folder, name and addresses count.
+func StartDaemon(t testing.TB, launcher Launcher, options ...func(*broker.Config)) *Daemon {
 	t.Helper()
-	p := &process{command: command}
+	p := &process{launcher: launcher}
 	launch := func(c broker.Config) (Server, error) {
 		p.config = c
 		p.launch()
@@ -51,12 +63,18 @@ func (d *Daemon) Await() {
 	}
 }
 
+// Exited is closed when the latest process has ended.
+func (d *Daemon) Exited() <-chan struct{} { return d.process.exited }
+
+// Cmd returns the latest process.
+func (d *Daemon) Cmd() *exec.Cmd { return d.process.cmd }
+
 // Log returns what the latest process has printed.
 func (d *Daemon) Log() string { return d.process.log.String() }
 
 type process struct {
-	command []string
-	config  broker.Config
+	launcher Launcher
+	config   broker.Config
 
 	cmd    *exec.Cmd
 	log    *serveLog
@@ -68,18 +86,15 @@ const daemonToken = "operator-token"
 
 func (p *process) launch() {
 	c := p.config
-	cmd := exec.Command(p.command[0], p.command[1:]...)
-	cmd.Args = append(cmd.Args, "serve", "--data-dir", c.DataDir, "--name", c.Name,
-		"--admin-listen", c.AdminListen, "--rest-listen", c.RESTListen, "--mqtt-listen", c.MQTTListen)
-	cmd.Env = append(os.Environ(), "PONTOON_ADMIN_TOKEN="+p.AdminToken())
-	p.cmd, p.log, p.exited = cmd, &serveLog{serving: make(chan struct{})}, make(chan struct{})
-	cmd.Stderr = p.log
-	if p.err = cmd.Start(); p.err != nil {
+	p.log, p.exited = &serveLog{serving: make(chan struct{})}, make(chan struct{})
+	p.cmd, p.err = p.launcher([]string{"serve", "--data-dir", c.DataDir, "--name", c.Name,
+		"--admin-listen", c.AdminListen, "--rest-listen", c.RESTListen, "--mqtt-listen", c.MQTTListen}, p.log)
+	if p.err != nil {
 		close(p.exited)
 		return
 	}
 	go func() {
-		p.err = cmd.Wait()
+		p.err = p.cmd.Wait()
 		close(p.exited)
 	}()
 }
@@ -97,7 +112,7 @@ func (p *process) ID() string         { return servingLine.FindStringSubmatch(p.
 func (p *process) AdminURL() string   { return "http://" + p.config.AdminListen }
 func (p *process) RESTURL() string    { return "http://" + p.config.RESTListen }
 func (p *process) MQTTURL() string    { return "mqtt://" + p.config.MQTTListen }
-func (p *process) AdminToken() string { return cmp.Or(p.config.AdminToken, daemonToken) }
+func (p *process) AdminToken() string { return daemonToken }
 
 // Close ends the process with SIGTERM, unless it has ended.
 func (p *process) Close() error {

@@ -48,7 +48,9 @@ func Open(path string) (*Store, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = s.create(path)
 	} else if err == nil {
-		err = s.openChecked(path, info.Size())
+		if err = inspect(path, info.Size()); err == nil {
+			err = s.open(path, info.Size())
+		}
 	}
 	if err == nil {
 		err = s.claimTail()
