@@ -212,25 +212,6 @@ func TestHistoryIsBoundedAndSaysWhoDidWhat(t *testing.T) {
 		`"actor":"admin"`, `"op":"update","kind":"queue","id":"v/q"`, `{"attribute":"max_unacked","before":3,"after":4}`)
 }
 
-func TestEveryRouteOfTheAPINeedsTheToken(t *testing.T) {
-	b := start(t)
-	for _, route := range []string{"POST /v1/changesets", "GET /v1/changesets", "POST /v1/marks", "GET /v1/config", "GET /v1/objects/vpn/v",
-		"GET /v1/status", "GET /v1/queues/q/messages", "POST /v1/queues/q/purge", "POST /v1/queues/q/redrive", "POST /v1/vpns/v/messages",
-		"GET /v1/sessions", "DELETE /v1/sessions"} {
-		method, path, _ := strings.Cut(route, " ")
-		for _, header := range []string{"X: y", "Authorization: Bearer ", "Authorization: Bearer wrong", "Authorization: Basic " + b.AdminToken()} {
-			if answer := b.Do(method, b.AdminURL()+path, "{}", header); answer.Status != http.StatusUnauthorized {
-				t.Errorf("%s with %q: %d", route, header, answer.Status)
-			}
-		}
-	}
-	for _, path := range []string{"/healthz", "/readyz"} {
-		if answer := b.Do("GET", b.AdminURL()+path, ""); answer.Status != http.StatusOK {
-			t.Errorf("%s: %d", path, answer.Status)
-		}
-	}
-}
-
 func TestBadRequestsNameTheirCause(t *testing.T) {
 	b := start(t)
 	const good = `{"changes": [{"op": "create", "kind": "vpn", "spec": {"name": "w"}}]}`

@@ -1,14 +1,12 @@
 package brokertest
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
-	"sync"
 	"syscall"
 	"testing"
 
@@ -131,26 +129,16 @@ func (p *process) Close() error {
 var servingLine = regexp.MustCompile(`msg=serving .*broker_id=(\S+) `)
 
 type serveLog struct {
+	Log
 	serving chan struct{}
-
-	mu     sync.Mutex
-	text   bytes.Buffer
-	served bool
+	served  bool
 }
 
 func (l *serveLog) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.text.Write(p)
-	if !l.served && servingLine.Match(l.text.Bytes()) {
+	n, err := l.Log.Write(p)
+	if !l.served && servingLine.MatchString(l.String()) {
 		l.served = true
 		close(l.serving)
 	}
-	return len(p), nil
-}
-
-func (l *serveLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
+	return n, err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -40,13 +41,9 @@ const hang = ^syscall.Errno(0)
 type diskFile struct {
 	*os.File
 	syncedSize int64
-	// unsynced has, oldest first, what each write since the last sync has overwritten.
-	unsynced []extent
-}
-
-type extent struct {
-	offset int64
-	data   []byte
+	// These have, by offset, what the platter holds of each sector that differs in the page cache. A sync writes the
+	// unsynced ones. If it fails, the kernel forgets that they differ until they are written again.
+	unsynced, forgotten map[int64][]byte
 }
 
 func newDisk(t *testing.T) *disk {
@@ -55,7 +52,7 @@ func newDisk(t *testing.T) *disk {
 		for _, stop := range d.stops {
 			stop()
 		}
-		d.cutPower(rand.New(rand.NewPCG(0, 0)))
+		d.loseAll()
 	})
 	return d
 }
@@ -110,22 +107,35 @@ func (d *disk) serve(c call) (errno syscall.Errno, perform bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.fault != nil {
-		if errno := d.fault(c); errno != 0 {
-			return errno, false
-		}
+		errno = d.fault(c)
 	}
-	f := d.file(c)
-	switch {
-	case f == nil:
+	switch f := d.file(c); {
+	case f == nil || errno == hang:
+	case isSync(c) && errno != 0:
+		maps.Copy(f.forgotten, f.unsynced)
+		clear(f.unsynced)
 	case isSync(c):
 		f.syncedSize, _ = f.Seek(0, io.SeekEnd)
-		f.unsynced = nil
-	case c.number == unix.SYS_PWRITE64:
-		old := extent{int64(c.args[3]), make([]byte, c.args[2])}
-		_, _ = f.ReadAt(old.data, old.offset) // past the end there are zeros
-		f.unsynced = append(f.unsynced, old)
+		clear(f.unsynced)
+	case c.number == unix.SYS_PWRITE64 && errno == 0:
+		f.overwrite(int64(c.args[3]), int(c.args[2]))
 	}
-	return 0, !isSync(c)
+	return errno, errno == 0 && !isSync(c)
+}
+
+// overwrite is called before whole sectors are written.
+func (f *diskFile) overwrite(offset int64, size int) {
+	old := make([]byte, size)
+	_, _ = f.ReadAt(old, offset) // past the end there are zeros
+	for sector := range slices.Chunk(old, sectorBytes) {
+		if older := f.forgotten[offset]; older != nil {
+			f.unsynced[offset] = older
+			delete(f.forgotten, offset)
+		} else if f.unsynced[offset] == nil {
+			f.unsynced[offset] = sector
+		}
+		offset += sectorBytes
+	}
 }
 
 // file returns nil for a folder, or if the process has just died.
@@ -140,26 +150,23 @@ func (d *disk) file(c call) *diskFile {
 		if err != nil {
 			return nil
 		}
-		d.files[stat.Ino] = &diskFile{File: f, syncedSize: stat.Size}
+		d.files[stat.Ino] = &diskFile{File: f, syncedSize: stat.Size, unsynced: map[int64][]byte{}, forgotten: map[int64][]byte{}}
 	}
 	return d.files[stat.Ino]
 }
 
-// cutPower takes back a random share of the unsynced sectors, which may be all or none, and mends the disk. Its
+// cutPower takes back a share of the unsynced sectors, chosen at random, and mends the disk. Its
 // processes must have ended. It returns how many sectors were lost.
-func (d *disk) cutPower(random *rand.Rand) (lost int) {
+func (d *disk) cutPower(share float64, random *rand.Rand) (lost int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	share := []float64{0, 0.05, 0.5, 0.95, 1}[random.IntN(5)]
 	for inode, f := range d.files {
 		var err error
-		for _, old := range slices.Backward(f.unsynced) {
-			for sector := range slices.Chunk(old.data, sectorBytes) {
-				if random.Float64() < share {
-					_, failure := f.WriteAt(sector, old.offset)
-					lost, err = lost+1, errors.Join(err, failure)
-				}
-				old.offset += sectorBytes
+		maps.Copy(f.unsynced, f.forgotten)
+		for _, offset := range slices.Sorted(maps.Keys(f.unsynced)) {
+			if random.Float64() < share {
+				_, failure := f.WriteAt(f.unsynced[offset], offset)
+				lost, err = lost+1, errors.Join(err, failure)
 			}
 		}
 		if random.Float64() < share {
@@ -173,3 +180,5 @@ func (d *disk) cutPower(random *rand.Rand) (lost int) {
 	d.fault = nil
 	return lost
 }
+
+func (d *disk) loseAll() { d.cutPower(1, rand.New(rand.NewPCG(0, 0))) }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/eclipse/paho.golang/packets"
 	"golang.org/x/sys/unix"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/e2e/brokertest"
@@ -87,9 +88,29 @@ func TestAFailedSyncAcknowledgesNothingAndStopsTheBroker(t *testing.T) {
 			t.Errorf("%v\n%s", d.Cmd().ProcessState, d.Log())
 		}
 		brokertest.Contains(t, d.Log(), "the store failed", "input/output error")
-		disk.cutPower(rand.New(rand.NewPCG(1, 1)))
+		disk.loseAll()
 		restart(d)
 		brokertest.Contains(t, d.Admin("GET", "/v1/queues/v%2Fq/messages", "").Body, "a2VwdA==")
+	}
+}
+
+// The page cache shows a commit whose last sync never ended. Consumers and bridges must be able to rely on it.
+func TestWhatARestartedBrokerShowsSurvivesAPowerCut(t *testing.T) {
+	for _, errno := range []syscall.Errno{hang, syscall.EIO} {
+		disk := newDisk(t)
+		d := start(t, disk.launch)
+		struck := disk.after(1, isSync, errno)
+		_, _ = (&packets.Publish{Topic: "t", QoS: 1, PacketID: 1, Properties: &packets.Properties{}}).WriteTo(connect(t, d))
+		<-struck
+		d.Kill()
+		disk.inject(nil)
+		restart(d)
+		shown := d.Queue("v/q").Messages
+		d.Kill()
+		disk.loseAll()
+		if restart(d); shown != 1 || d.Queue("v/q").Messages != 1 {
+			t.Errorf("the queue had %d messages, and has %d", shown, d.Queue("v/q").Messages)
+		}
 	}
 }
 
@@ -104,7 +125,7 @@ func TestAFirstStartSurvivesAPowerCutAtEveryCall(t *testing.T) {
 		d.Launch()
 		brokertest.Eventually(t, "it stops or serves", func() bool { return closed(struck) || strings.Contains(d.Log(), "serving") })
 		d.Kill()
-		disk.cutPower(rand.New(rand.NewPCG(uint64(calls), 0)))
+		disk.cutPower(0.5, rand.New(rand.NewPCG(uint64(calls), 0)))
 		restart(d)
 		if d.Apply(vpn); !closed(struck) {
 			return

@@ -142,7 +142,7 @@ func (x *torture) dawdle(most time.Duration) { time.Sleep(time.Duration(x.random
 
 func (x *torture) powerCut(v victim) {
 	v.Kill()
-	x.lostSectors += v.disk.cutPower(x.random)
+	x.lostSectors += v.disk.cutPower([]float64{0.05, 0.5, 0.95, 1}[x.random.IntN(4)], x.random)
 	v.Launch()
 	v.Await()
 }
@@ -167,6 +167,11 @@ func (x *torture) interruptChangeset(victim) {
 	// It writes some hundred pages.
 	struck := v.disk.after(x.random.IntN(400), func(call) bool { return x.sendingLarge.Load() || x.generation.Load() > generation+1 }, hang)
 	x.await("the disk is frozen", struck)
+	x.recover(v)
+}
+
+// recover starts a broker again, after a power cut or with the page cache as it is.
+func (x *torture) recover(v victim) {
 	if x.random.IntN(2) == 0 {
 		x.powerCut(v)
 		return
@@ -219,5 +224,5 @@ func (x *torture) failSync(v victim) {
 	if x.await("the broker stops", v.Exited()); v.Cmd().ProcessState.ExitCode() != 1 || !strings.Contains(v.Log(), "input/output error") {
 		x.t.Errorf("after a failed sync: %v\n%s", v.Cmd().ProcessState, v.Log())
 	}
-	x.powerCut(v)
+	x.recover(v)
 }

@@ -51,6 +51,9 @@ func Open(path string) (*Store, error) {
 		if err = inspect(path, info.Size()); err == nil {
 			err = s.open(path, info.Size())
 		}
+		if err == nil {
+			err = s.confirm()
+		}
 	}
 	if err == nil {
 		err = s.claimTail()
@@ -89,6 +92,17 @@ func (s *Store) open(path string, size int64) (err error) {
 		s.db.AllocSize = 0 // where bolt has to grow the file itself, it must leave no hole
 	}
 	return err
+}
+
+// confirm makes the last commit durable before anybody sees it. If the last process died before its final sync, or
+// that sync failed, the commit's meta page is only in the page cache, which may not even know that it has to write it.
+func (s *Store) confirm() error {
+	pages := make([]byte, 2*pageBytes)
+	if _, err := s.file.ReadAt(pages, 0); err != nil {
+		return err
+	}
+	_, err := s.file.WriteAt(pages, 0)
+	return errors.Join(err, s.file.Sync())
 }
 
 func (s *Store) create(path string) error {

@@ -1,0 +1,5 @@
+terraform {
+  required_providers {
+    pontoon = { source = "terraform.local/pontoon/pontoon" }
+  }
+}
