@@ -20,7 +20,7 @@ jobs:
         working-directory: environments/prod
     env:
       PONTOON_URL: ${{ vars.PONTOON_URL }}
-      PONTOON_TOKEN: ${{ secrets.PONTOON_TOKEN }}
+      PONTOON_TOKEN: ${{ secrets.PONTOON_PLAN_TOKEN }} # pontoon token create ci --role plan
       TF_VAR_bridge_password: ${{ secrets.BRIDGE_PASSWORD }}
     steps:
       - uses: actions/checkout@v5

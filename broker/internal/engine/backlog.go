@@ -32,10 +32,13 @@ func (b *backlog) empty() bool { return len(b.chunks) == 0 }
 
 // push adds an entry that is newer than all the others.
 func (b *backlog) push(en entry) {
-	if n := len(b.chunks); n > 0 && len(b.chunks[n-1]) < chunkEntries {
-		b.chunks[n-1] = append(b.chunks[n-1], en)
-	} else {
+	switch n := len(b.chunks); {
+	case n == 0:
 		b.chunks = append(b.chunks, []entry{en})
+	case len(b.chunks[n-1]) < chunkEntries:
+		b.chunks[n-1] = append(b.chunks[n-1], en)
+	default: // append would round the capacity up by a third
+		b.chunks = append(b.chunks, append(make([]entry, 0, chunkEntries), en))
 	}
 }
 

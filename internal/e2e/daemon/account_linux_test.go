@@ -36,25 +36,21 @@ type account struct {
 
 	mu       sync.Mutex
 	messages []accountEntry
-	// latest is, for each sink and publisher, the highest number that has come out.
-	latest       [sinks]map[string]int
+	// lastAcked has, for each publisher, its last message that was acknowledged.
+	lastAcked    map[string]int
 	acked        int
 	arrived      [sinks]int // of those
 	redeliveries int
 }
 
 type accountEntry struct {
-	publisher string
-	answer    answer
-	ids       [sinks]string // under which it came out
+	after  int // its publisher's last acknowledged message when it was sent, or -1
+	answer answer
+	ids    [sinks]string // under which it came out
 }
 
 func newAccount(t *testing.T) *account {
-	a := &account{t: t}
-	for sink := range a.latest {
-		a.latest[sink] = map[string]int{}
-	}
-	return a
+	return &account{t: t, lastAcked: map[string]int{}}
 }
 
 // bodyOf makes most messages small, and a few large enough to be stored in another way.
@@ -70,13 +66,17 @@ func bodyOf(n int) string {
 func (a *account) publish(publisher string, send func(body string) answer) answer {
 	a.mu.Lock()
 	n := len(a.messages)
-	a.messages = append(a.messages, accountEntry{publisher: publisher})
+	after, ok := a.lastAcked[publisher]
+	if !ok {
+		after = -1
+	}
+	a.messages = append(a.messages, accountEntry{after: after})
 	a.mu.Unlock()
 	told := send(bodyOf(n))
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.messages[n].answer = told; told == acknowledged {
-		a.acked++
+		a.acked, a.lastAcked[publisher] = a.acked+1, n
 		for sink, id := range a.messages[n].ids {
 			if id != "" {
 				a.arrived[sink]++
@@ -102,13 +102,12 @@ func (a *account) receive(sink int, id, body string) {
 	case m.ids[sink] != "":
 		a.t.Errorf("%s: message %d was stored twice", sinkNames[sink], n)
 	default:
-		// A message without an answer may be stored after the publisher's next.
 		if m.ids[sink] = id; m.answer == acknowledged {
-			if a.arrived[sink]++; sink != moved && n < a.latest[sink][m.publisher] {
-				a.t.Errorf("%s: message %d came after %d", sinkNames[sink], n, a.latest[sink][m.publisher])
-			}
+			a.arrived[sink]++
 		}
-		a.latest[sink][m.publisher] = max(n, a.latest[sink][m.publisher])
+		if sink != moved && m.after >= 0 && a.messages[m.after].ids[sink] == "" {
+			a.t.Errorf("%s: message %d was acknowledged, and is lost or overtaken by %d", sinkNames[sink], m.after, n)
+		}
 	}
 }
 

@@ -77,7 +77,7 @@ func TestTorture(t *testing.T) {
 	}
 
 	var order []int
-	for round := 0; round < *rounds && !t.Failed(); round++ {
+	for round := range *rounds {
 		if len(order) == 0 {
 			order = x.random.Perm(len(ordeals))
 		}
@@ -87,6 +87,9 @@ func TestTorture(t *testing.T) {
 			_, arrived := x.progress()
 			return t.Failed() || arrived >= goal && x.generation.Load() > generation
 		})
+		if t.Failed() {
+			return
+		}
 		ordeal, v := ordeals[order[0]], x.victims[x.random.IntN(3)/2]
 		order, latest = order[1:], fmt.Sprintf("%d, %s", round, ordeal.name)
 		ordeal.run(x, v)

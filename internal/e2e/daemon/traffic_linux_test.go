@@ -56,14 +56,16 @@ func (tr *traffic) request(method, url, body string) (status int, answer []byte)
 	return response.StatusCode, answer
 }
 
-// ahead keeps the publishers from outrunning the consumers.
-func (tr *traffic) ahead() bool {
-	acked, arrived := tr.progress()
-	return acked-arrived > 300
+// pace keeps the publishers from outrunning the consumers, without stopping them if messages have been lost.
+func (tr *traffic) pace() {
+	if acked, arrived := tr.progress(); acked-arrived > 300 {
+		time.Sleep(50 * time.Millisecond)
+	}
 }
 
 func (tr *traffic) publishREST(context.Context) bool {
-	return !tr.ahead() && tr.publish("rest", func(body string) answer {
+	tr.pace()
+	return tr.publish("rest", func(body string) answer {
 		switch status, text := tr.request("POST", tr.origin.RESTURL()+"/TOPIC/t", body); {
 		case status == http.StatusOK:
 			return acknowledged
@@ -104,7 +106,8 @@ func (tr *traffic) publishMQTT(ctx context.Context) bool {
 		for i := range 8 {
 			publishers.Go(func() {
 				repeat(ctx, func(ctx context.Context) bool {
-					return !tr.ahead() && tr.publish(fmt.Sprint("mqtt", i), func(body string) answer {
+					tr.pace()
+					return tr.publish(fmt.Sprint("mqtt", i), func(body string) answer {
 						const quotaExceeded = 0x97
 						switch response, err := c.Publish(ctx, &paho.Publish{Topic: "t", QoS: 1, Payload: []byte(body)}); {
 						case err == nil:
