@@ -58,6 +58,7 @@ linters:
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store$
             - github.com/pontoonmq/terraform-provider-pontoon/internal/model
             - github.com/pontoonmq/terraform-provider-pontoon/internal/topic
+            - net/netip
           deny:
             - { pkg: github.com/pontoonmq, desc: the engine knows no protocol and no backend }
             - { pkg: net, desc: the engine knows no protocol }

@@ -63,7 +63,7 @@ func TestARefusedMessageLeavesNoTraceAndConsumersGoOn(t *testing.T) {
 }
 
 func TestARefusedAcknowledgementIsOwedToALaterCommit(t *testing.T) {
-	withRig(t, func(t *testing.T, r *rig) {
+	withRig(t, func(_ *testing.T, r *rig) {
 		r.put("a", "", "t")
 		r.put("b", "", "t")
 		r.publish("t", "1")
