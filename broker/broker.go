@@ -85,7 +85,7 @@ func (b *Broker) start() error {
 		Ports: b.ports, Logger: c.Logger,
 		Workers: map[model.Kind]func(*engine.Engine, *model.Object) engine.Worker{
 			model.KindBridge:        b.bridges.Worker,
-			model.KindDeliveryPoint: rdp.Workers(outbound.Guard(c.DenyOutbound)),
+			model.KindDeliveryPoint: rdp.Workers(outbound.Guard(c.DenyOutbound), c.Logger),
 		},
 	})
 	if err != nil {

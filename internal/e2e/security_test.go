@@ -104,7 +104,9 @@ resource "pontoon_rest_delivery_point" "hook" {
 	b.Publish("shop", "/orders/1", brokertest.Numbered(10)...)
 	brokertest.Eventually(t, "everything has failed", func() bool {
 		consumers := b.Object(model.KindDeliveryPoint, "shop/hook").Status.(*model.DeliveryPointStatus).Consumers
-		return consumers[0].Failed > 0 && consumers[1].Failed > 0 && strings.Contains(log.String(), "https://")
+		bridge := b.Object(model.KindBridge, "shop/in").Status.Summary().Reason
+		shown["bridge: "+bridge] = "because " + bridge
+		return consumers[0].Failed > 0 && consumers[1].Failed > 0 && strings.Contains(bridge, "https://")
 	})
 
 	f.Write(config(2))
@@ -126,6 +128,7 @@ resource "pontoon_rest_delivery_point" "hook" {
 	shown["login"] = b.Post("app@shop:"+marker, "/t", "").Body
 	shown["token"] = f.With("PONTOON_TOKEN="+marker).Pontoon(1, "status").String() + f.With("PONTOON_TOKEN=a "+marker).Pontoon(1, "status").String()
 	shown["log"] = log.String()
+	brokertest.Contains(t, shown["log"], "a bridge is down", "a webhook request failed")
 
 	f.Dir = "/"
 	keyLine := strings.Split(f.ReadFile(key), "\n")[2]

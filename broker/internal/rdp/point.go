@@ -6,6 +6,7 @@ package rdp
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -21,6 +22,7 @@ const drainTime = 5 * time.Second
 type point struct {
 	client  *engine.Client
 	guard   outbound.Guard
+	logger  *slog.Logger
 	wake    chan struct{}
 	results chan *attempt
 
@@ -31,6 +33,7 @@ type point struct {
 	retired      []*binding // no longer in the spec, and closed when their requests have finished
 	nextBinding  int
 	nextConsumer int
+	complained   time.Time
 
 	// mu guards latest, and what Status reads: the two lists and the records in them. Only Run changes those.
 	mu        sync.Mutex
@@ -40,9 +43,9 @@ type point struct {
 }
 
 // Workers returns the function that makes the worker of a delivery point.
-func Workers(guard outbound.Guard) func(*engine.Engine, *model.Object) engine.Worker {
+func Workers(guard outbound.Guard, logger *slog.Logger) func(*engine.Engine, *model.Object) engine.Worker {
 	return func(e *engine.Engine, o *model.Object) engine.Worker {
-		p := &point{client: e.Trusted(o.VPN()), guard: guard, latest: o, wake: make(chan struct{}, 1), results: make(chan *attempt)}
+		p := &point{client: e.Trusted(o.VPN()), guard: guard, logger: logger, latest: o, wake: make(chan struct{}, 1), results: make(chan *attempt)}
 		p.configure(o) // so that its status is whole from the start
 		return p
 	}
@@ -279,6 +282,10 @@ func (p *point) finish(a *attempt) {
 		a.binding.restUntil = time.Now().Add(2 * a.rest)
 	}
 	p.closeRetired()
+	if a.verdict != accepted && time.Since(p.complained) >= time.Minute {
+		p.complained = time.Now()
+		p.logger.Warn("a webhook request failed", "delivery_point", p.applied.ID, "consumer", c.spec.Name, "error", a.err)
+	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
