@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/admin"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/bridge"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
@@ -164,17 +166,23 @@ func (b *Broker) serve() {
 	}
 	restServer, restConns := rest.New(b.engine, upgrade), newFunnel()
 	b.onClose(restServer.Close)
-	b.closers = append(b.closers, serveHTTP(&http.Server{Handler: restServer, ConnContext: rest.ConnContext}, restConns, logger).close)
-	b.onClose(restServer.Interrupt)
+	restHTTP := serveHTTP(&http.Server{Handler: restServer, ConnContext: rest.ConnContext}, restConns, logger)
 
 	b.ports.Serve(map[ports.Protocol]func(*ports.Conn){
 		ports.REST: func(c *ports.Conn) { restConns.add(rest.Adopt(c)) },
 		ports.MQTT: mqttServer.Serve,
 	}, b.engine.Listing(model.Everything).Objects)
-	b.onClose(b.ports.Close)
 
 	// Last, so that no changeset comes before the VPNs' ports are open.
-	b.closers = append(b.closers, serveHTTP(&http.Server{Handler: admin.Handler(b.engine, b.metrics, b.token)}, b.admin, logger).close)
+	adminHTTP := serveHTTP(&http.Server{Handler: admin.Handler(b.engine, b.metrics, b.token)}, b.admin, logger)
+	b.closers = append(b.closers, func() error {
+		var servers errgroup.Group
+		servers.Go(adminHTTP.close)
+		b.ports.Close()
+		restServer.Interrupt()
+		servers.Go(restHTTP.close)
+		return servers.Wait()
+	})
 }
 
 // ID returns the identity of the broker's data, which Terraform state records as broker_id.

@@ -233,6 +233,10 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{"POST /v1/changesets", strings.Replace(good, `"w"`, `"w", "enabled": 1`, 1), 422, "enabled must be true or false"},
 		{"POST /v1/changesets", strings.Replace(good, `"w"`, `"w", "enabld": true`, 1), 422, "enabld is not an attribute"},
 		{"POST /v1/changesets", strings.Replace(good, `{"changes"`, `{"broker_id": "x", "changes"`, 1), 409, "other_broker"},
+		{"POST /v1/changesets", `{"changes": [{}` + strings.Repeat(",{}", model.MaxChanges) + `]}`, 422, "a list of more than 250000"},
+		{"POST /v1/changesets", `{"change": "\"` + strings.Repeat(",", model.MaxChanges) + `"}`, 422, "change is not a field"},
+		{"POST /v1/queues/v%2Fq/purge", `{"dry_run": true}`, 422, "dry_run is not a field"},
+		{"POST /v1/vpns/v/messages", `{"topic": "t", "payload": "plain text"}`, 422, "payload and correlation_data must be in base64"},
 		{"GET /v1/objects/topic/x", "", 400, "must be one of"},
 		{"GET /v1/objects/queue/x", "", 400, "VPN/NAME"},
 		{"GET /v1/objects/queue/v%2Fx", "", 404, "not_found"},
@@ -242,7 +246,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 	} {
 		method, path, _ := strings.Cut(c.request, " ")
 		if answer := b.Admin(method, path, c.body); answer.Status != c.status || !strings.Contains(answer.Body, c.want) {
-			t.Errorf("%s %q: %d %s", c.request, c.body, answer.Status, answer.Body)
+			t.Errorf("%s %.200q: %d %s", c.request, c.body, answer.Status, answer.Body)
 		}
 	}
 	if answer := b.Admin("POST", "/v1/changesets", "\uFEFF"+good+"\r\n"); !strings.Contains(answer.Body, `"revision":2`) {

@@ -13,7 +13,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/eclipse/paho.golang/paho"
+
 	"github.com/pontoonmq/terraform-provider-pontoon/broker"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/client"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/e2e/brokertest"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
@@ -97,4 +100,53 @@ func TestDamageIsRefusedOrShownAndNeverSilent(t *testing.T) {
 	if t.Log(outcomes); len(outcomes) < 3 {
 		t.Error("the trials missed an outcome")
 	}
+}
+
+func TestADamagedRetainedMessageCostsOnlyItself(t *testing.T) {
+	b := start(t, queue("v/q"))
+	c := connect5(t, b, "publisher")
+	for topic, body := range map[string]string{"t/1": "to be damaged", "t/2": "whole"} {
+		c.send(&paho.Publish{Topic: topic, QoS: 1, Retain: true, Payload: []byte(body)})
+	}
+	b.Publish("v", "/QUEUE/q", "to be damaged")
+	b.Stop()
+	path := filepath.Join(b.Config.DataDir, "pontoon.db")
+	writeFile(t, path, strings.ReplaceAll(readFile(t, path), "to be damaged", "has been hit!"))
+	if got, err := broker.Compact(b.Config.DataDir); err != nil || got.Damaged != 2 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	b.Restart()
+	c = connect5(t, b, "subscriber")
+	c.subscribe("t/+", 1)
+	c.expect("whole")
+	brokertest.Contains(t, b.Admin("GET", "/v1/queues/v%2Fq/messages", "").Body, `"damaged":1`)
+}
+
+func TestABrokerWhoseFileIsTakenAwayAcknowledgesNoMore(t *testing.T) {
+	t.Parallel()
+	const local = "127.0.0.1:0"
+	dir := t.TempDir()
+	b, err := broker.Start(broker.Config{DataDir: dir, AdminListen: local, RESTListen: local, MQTTListen: local})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = os.Remove(filepath.Join(dir, "pontoon.db"))
+	c, _ := client.New(client.Settings{URL: b.AdminURL(), Token: b.AdminToken(), Timeout: patience})
+	defer c.Close()
+	if _, err := c.CreateToken(t.Context(), model.TokenRequest{Name: "t", Role: model.RolePlan}); err == nil {
+		t.Error("a commit was acknowledged")
+	}
+	brokertest.Contains(t, fmt.Sprint(b.Close()), "has been deleted or replaced")
+}
+
+func TestCompactLeavesALinkedFileAlone(t *testing.T) {
+	b := start(t)
+	b.Stop()
+	path, elsewhere := filepath.Join(b.Config.DataDir, "pontoon.db"), filepath.Join(t.TempDir(), "pontoon.db")
+	if os.Rename(path, elsewhere) != nil || os.Symlink(elsewhere, path) != nil {
+		t.Fatal("cannot make the link")
+	}
+	_, err := broker.Compact(b.Config.DataDir)
+	brokertest.Contains(t, fmt.Sprint(err), "is a link")
+	b.Restart()
 }

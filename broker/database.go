@@ -31,9 +31,7 @@ func Restore(dataDir string, backup io.Reader, replace bool) (_ Contents, err er
 	if d.has(databaseFile) && !replace {
 		return Contents{}, fmt.Errorf("%s %w", dataDir, ErrHoldsData)
 	}
-	return d.build(func(s store.Store) error {
-		return store.Fill(s, func(read func(store.Write) error) error { return store.ReadBackup(backup, read) })
-	})
+	return d.build(func(read func(store.Write) error) error { return store.ReadBackup(backup, read) })
 }
 
 // A Compaction tells what [Compact] did.
@@ -54,12 +52,12 @@ func Compact(dataDir string) (c Compaction, err error) {
 	}
 	defer func() { err = errors.Join(err, d.unlock()) }()
 	c.BytesBefore = d.databaseBytes()
-	c.Contents, err = d.build(func(s store.Store) error {
+	c.Contents, err = d.build(func(read func(store.Write) error) error {
 		old, err := bolt.Open(d.file(databaseFile))
 		if err != nil {
 			return err
 		}
-		return errors.Join(store.Fill(s, old.Snapshot), old.Close())
+		return errors.Join(old.Snapshot(read), old.Close())
 	})
 	c.BytesAfter = d.databaseBytes()
 	return c, err
@@ -71,7 +69,7 @@ func (d *dataDir) openDatabase() (store.Store, error) {
 		if d.has(identityFile) {
 			return nil, fmt.Errorf("%s is missing: restore a backup, or delete %s to start an empty broker", d.file(databaseFile), d.file(identityFile))
 		}
-		if _, err := d.build(func(store.Store) error { return nil }); err != nil {
+		if _, err := d.build(func(func(store.Write) error) error { return nil }); err != nil {
 			return nil, err
 		}
 	}
@@ -91,16 +89,21 @@ func (d *dataDir) openDatabase() (store.Store, error) {
 	return s, nil
 }
 
-// build makes a database beside the present one, and puts it in its place if the engine can load it.
-func (d *dataDir) build(fill func(store.Store) error) (contents Contents, err error) {
+// build makes a database of records beside the present one, and puts it in its place if the engine can load it.
+func (d *dataDir) build(records func(read func(store.Write) error) error) (contents Contents, err error) {
+	if _, err := os.Readlink(d.file(databaseFile)); err == nil {
+		return contents, fmt.Errorf("%s is a link, which the new file would replace: name the folder that has the file itself", d.file(databaseFile))
+	}
 	draft := d.file(databaseFile + draftSuffix)
 	defer func() { _ = os.Remove(draft) }() // if it is left
 	s, err := bolt.Open(draft)
 	if err != nil {
 		return contents, err
 	}
-	if err = fill(s); err == nil {
+	var verification store.Verification
+	if err = store.Fill(s, verification.Of(records)); err == nil {
 		contents, err = engine.Inspect(s)
+		contents.Damaged = verification.Damaged
 	}
 	if err = errors.Join(err, s.Close()); err != nil {
 		return contents, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -91,5 +92,23 @@ func TestAnOversizeBodyIsRefusedBeforeItIsSent(t *testing.T) {
 			t.Fatalf("%s: %v, %v", url, response, err)
 		}
 		_ = response.Body.Close()
+	}
+}
+
+func TestEveryListenerClosesWhileOneRequestIsStillInFlight(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t, brokertest.FixedPorts(t))
+	conn, answers := beginUpload(t, b, "/v1/marks", "Authorization: Bearer "+b.AdminToken(), 2)
+	closed := make(chan error)
+	go func() { closed <- b.Close() }()
+	for _, address := range []string{b.Config.AdminListen, b.Config.RESTListen, b.Config.MQTTListen} {
+		brokertest.Eventually(t, address+" is closed", func() bool {
+			probe, err := net.Dial("tcp", address)
+			return err != nil || probe.Close() != nil
+		})
+	}
+	fmt.Fprint(conn, "{}")
+	if response, err := http.ReadResponse(answers, nil); err != nil || response.Body.Close() != nil || <-closed != nil {
+		t.Errorf("the request got %v, %v", response, err)
 	}
 }

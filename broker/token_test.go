@@ -1,6 +1,9 @@
 package broker_test
 
 import (
+	"bufio"
+	"fmt"
+	"net"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -50,5 +53,28 @@ func TestABadTokenRequestNamesItsCause(t *testing.T) {
 	}
 	if list, err := b.Client.Tokens(t.Context()); err != nil || len(list.Tokens) != 1 {
 		t.Errorf("the tokens are %v; error %v", list, err)
+	}
+}
+
+// beginUpload sends the head of an admin request, and returns when the handler has begun to read its body.
+func beginUpload(t *testing.T, b *brokertest.Broker, path, token string, length int) (net.Conn, *bufio.Reader) {
+	t.Helper()
+	conn := dial(t, b.AdminURL())
+	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: b\r\n%s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", path, token, length)
+	answers := bufio.NewReader(conn)
+	if response, err := http.ReadResponse(answers, nil); err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusContinue {
+		t.Fatalf("got %v, %v", response, err)
+	}
+	return conn, answers
+}
+
+func TestARevokedTokenCannotFinishARequest(t *testing.T) {
+	b := start(t)
+	const body = `{"name": "back-door", "role": "admin"}`
+	conn, answers := beginUpload(t, b, "/v1/tokens", bearer(t, b, model.TokenRequest{Name: "leaked", Role: model.RoleAdmin}), len(body))
+	b.Admin("DELETE", "/v1/tokens/leaked", "")
+	fmt.Fprint(conn, body)
+	if response, err := http.ReadResponse(answers, nil); err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusUnauthorized {
+		t.Errorf("got %v, %v", response, err)
 	}
 }

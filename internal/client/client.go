@@ -142,6 +142,9 @@ func mediaType(response *http.Response) string {
 
 // refusal returns the error of an answer that is not what was asked for.
 func (c *Client) refusal(response *http.Response) error {
+	if response.StatusCode == http.StatusBadRequest && response.TLS == nil && mediaType(response) == "" {
+		return fmt.Errorf("%s answered with %s: if the broker speaks TLS, the URL must begin with https", c.settings.URL, response.Status)
+	}
 	problem := &model.Problem{}
 	if mediaType(response) != "application/problem+json" || json.NewDecoder(response.Body).Decode(problem) != nil || problem.Detail == "" {
 		return c.notABroker(fmt.Sprintf("%s (%s)", response.Status, mediaType(response)))

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -63,5 +64,9 @@ type download struct {
 func (d *download) Read(p []byte) (int, error) {
 	d.silence.Reset(d.timeout)
 	defer d.silence.Stop()
-	return d.ReadCloser.Read(p)
+	n, err := d.ReadCloser.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the connection to the broker broke off")
+	}
+	return n, err
 }

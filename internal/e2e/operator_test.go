@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -139,4 +141,30 @@ resource "pontoon_client_username" "it" {
 	if err := errors.Join(daemon.Process.Signal(os.Interrupt), daemon.Wait()); err != nil {
 		t.Errorf("the daemon did not stop cleanly: %v", err)
 	}
+}
+
+func TestABackupReplacesOnlyABackupAndOnlyWithASoundOne(t *testing.T) {
+	b, f := start(t, "")
+	b.Apply(brokertest.Create(model.KindVPN, `{"name": "shop", "allow_anonymous": true}`), brokertest.Create(model.KindQueue, `{"vpn": "shop", "name": "q", "max_ttl": "777h"}`))
+	b.Publish("shop", "/QUEUE/q", "a payload")
+	path := filepath.Join(b.Config.DataDir, "pontoon.db")
+	damage := func(text string) {
+		data, _ := os.ReadFile(path)
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer file.Close()
+		_, _ = file.WriteAt(bytes.ReplaceAll(data, []byte(text), bytes.ToUpper([]byte(text))), 0)
+	}
+	f.Pontoon(1, "backup", path).Has(t, "is not a backup")
+	f.Pontoon(0, "backup", "saved")
+	damage("a payload")
+	f.Pontoon(0, "backup", "saved").Has(t, "Warning: the data has 1 damaged record")
+	damage("777h")
+	f.Pontoon(1, "backup", "saved").Has(t, "a record in objects fails its checksum")
+
+	restore := f.Cmd(terraformtest.Command(), "restore", "-", "--data-dir", "restored")
+	restore.Stdin = strings.NewReader(f.ReadFile("saved"))
+	f.Expect(0, restore).Has(t, "2 objects and 1 message", "1 damaged record")
 }

@@ -78,6 +78,8 @@ type Published struct {
 // A Page is some of a queue's messages, oldest first.
 type Page struct {
 	Messages []QueuedMessage `json:"messages"`
+	// Damaged counts those that are left out because they fail their checksums.
+	Damaged int `json:"damaged,omitzero"`
 	// Next, unless it is empty, is the value of "after" that returns the following page.
 	Next string `json:"next,omitzero"`
 }

@@ -99,4 +99,6 @@ type Contents struct {
 	Revision uint64 `json:"revision"`
 	Objects  int    `json:"objects"`
 	Messages int    `json:"messages"`
+	// Damaged counts the messages, and the receipts in the history, that fail their checksums.
+	Damaged int `json:"damaged"`
 }

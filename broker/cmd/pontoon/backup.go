@@ -28,7 +28,7 @@ func backupCommand() *cobra.Command {
 		Long: `Copy all of a running broker's data, as it is at one moment, to a file or, with -, to standard output.
 
 The copy holds messages and the secrets of bridges and webhooks, so the file is private. It takes the place of an
-existing file only once it is whole.`,
+earlier backup only once it is whole.`,
 		Example: "  pontoon backup pontoon.backup\n  pontoon backup - | zstd -o pontoon.backup.zst",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -41,14 +41,17 @@ existing file only once it is whole.`,
 			return err
 		}
 		defer backup.Close()
+		var verification store.Verification
+		defer func() { warnOfDamage(cmd, verification.Damaged) }()
+		copyTo := func(w io.Writer) error { return store.ReadBackup(io.TeeReader(backup, w), verification.Check) }
 		if args[0] == stream {
-			return copyBackup(cmd.OutOrStdout(), backup)
+			return copyTo(cmd.OutOrStdout())
 		}
 		result := struct {
 			File  string `json:"file"`
 			Bytes int64  `json:"bytes"`
 		}{File: args[0]}
-		if result.Bytes, err = saveBackup(result.File, backup); err != nil {
+		if result.Bytes, err = saveBackup(result.File, copyTo); err != nil {
 			return fmt.Errorf("back up to %s: %w", result.File, err)
 		}
 		return format.print(cmd.OutOrStdout(), result, func() string { return fmt.Sprintf("Saved and verified %s (%s).\n", result.File, size(result.Bytes)) })
@@ -56,20 +59,36 @@ existing file only once it is whole.`,
 	return cmd
 }
 
-func copyBackup(to io.Writer, from io.Reader) error {
-	return store.ReadBackup(io.TeeReader(from, to), func(store.Write) error { return nil })
+func warnOfDamage(cmd *cobra.Command, n int) {
+	if n > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Warning: the data has %s that cannot be read. Check the broker's disk.\n", model.Count(n, "damaged record"))
+	}
 }
 
-func saveBackup(path string, backup io.Reader) (int64, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return 0, errors.New("it is not a regular file; name a file, or - for standard output")
+// replaceable reports whether a path has nothing to lose but an earlier backup.
+func replaceable(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return err != nil || info.Mode().IsRegular()
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	return store.IsBackup(f)
+}
+
+func saveBackup(path string, copyTo func(io.Writer) error) (int64, error) {
+	if !replaceable(path) {
+		return 0, errors.New("it exists and is not a backup; name another file, or - for standard output")
 	}
 	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.part")
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = os.Remove(f.Name()) }() // if it is left
-	err = copyBackup(f, backup)
+	err = copyTo(f)
 	written, _ := f.Seek(0, io.SeekCurrent)
 	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return 0, err
@@ -114,6 +133,7 @@ The broker keeps the identity that it had, so Terraform's state still fits it.`,
 		} else if err != nil {
 			return fmt.Errorf("restore %s: %w", args[0], err)
 		}
+		warnOfDamage(cmd, contents.Damaged)
 		return format.print(cmd.OutOrStdout(), contents, func() string { return fmt.Sprintf("Restored %s.\n", describeContents(contents)) })
 	}
 	return cmd
@@ -137,6 +157,7 @@ func compactCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		warnOfDamage(cmd, c.Damaged)
 		return format.print(cmd.OutOrStdout(), c, func() string {
 			return fmt.Sprintf("Compacted %s, from %s to %s.\n", describeContents(c.Contents), size(c.BytesBefore), size(c.BytesAfter))
 		})

@@ -14,6 +14,9 @@ import (
 // errFound is returned by a command that has printed what it found wrong, and exits with status 2.
 var errFound = errors.New("found something")
 
+// errLogged is returned by a command that has logged its error, and exits with status 1.
+var errLogged = errors.New("see the log")
+
 func main() {
 	root := &cobra.Command{
 		Use:   "pontoon",
@@ -34,6 +37,8 @@ PONTOON_TERRAFORM, or else as terraform or tofu on PATH. The others reach a brok
 	switch err := root.Execute(); {
 	case errors.Is(err, errFound):
 		os.Exit(2)
+	case errors.Is(err, errLogged):
+		os.Exit(1)
 	case err != nil:
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		os.Exit(1)

@@ -72,7 +72,7 @@ func browseCommand() *cobra.Command {
 
 func describePage(page *model.Page) string {
 	const shownBytes = 400
-	if len(page.Messages) == 0 && page.Next == "" {
+	if len(page.Messages) == 0 && page.Next == "" && page.Damaged == 0 {
 		return "No messages.\n"
 	}
 	var out strings.Builder
@@ -99,6 +99,9 @@ func describePage(page *model.Page) string {
 		} else {
 			line("payload", string(m.Payload))
 		}
+	}
+	if page.Damaged > 0 {
+		fmt.Fprintf(&out, "Left out as damaged: %s.\n", model.Count(page.Damaged, "message"))
 	}
 	if page.Next != "" {
 		fmt.Fprintf(&out, "There are more: go on with --after %s\n", page.Next)

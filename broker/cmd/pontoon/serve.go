@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -65,20 +66,11 @@ else the file admin.token in the data folder, which is generated when it is miss
 				config.Logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
 			}
 
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-			defer stop()
-			b, err := broker.Start(config)
-			if errors.Is(err, broker.ErrPlaintext) {
-				return fmt.Errorf("%w: pass --tls-cert and --tls-key or, on a network that you trust, --allow-plaintext", err)
-			} else if err != nil {
-				return err
+			if err = serve(cmd.Context(), config); err != nil && logFormat.name == formatJSON {
+				config.Logger.Error("stopped", "error", err)
+				return errLogged
 			}
-			select {
-			case <-ctx.Done():
-			case <-b.Done():
-			}
-			stop() // a second signal ends the process at once
-			return b.Close()
+			return err
 		},
 	}
 	flags := cmd.Flags()
@@ -98,6 +90,27 @@ else the file admin.token in the data folder, which is generated when it is miss
 	flags.StringSliceVar(&denied, "deny-outbound", nil, "address `ranges` that webhooks and bridges may not connect to, beside the link-local ones")
 	flags.IntVar(&config.HistoryLimit, "history-limit", broker.DefaultHistoryLimit, "how many changesets the history keeps")
 	return cmd
+}
+
+func serve(ctx context.Context, config broker.Config) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	b, err := broker.Start(config)
+	if errors.Is(err, broker.ErrPlaintext) {
+		return fmt.Errorf("%w: pass --tls-cert and --tls-key or, on a network that you trust, --allow-plaintext", err)
+	} else if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case <-b.Done():
+	}
+	stop() // a second signal ends the process at once
+	if err := b.Close(); err != nil {
+		return err
+	}
+	config.Logger.Info("stopped")
+	return nil
 }
 
 // dataDirFlag gives a command --data-dir, and returns the function that reads it.

@@ -38,7 +38,7 @@ func Handler(e *engine.Engine, m *metrics.Metrics, operatorToken string) http.Ha
 func (a *api) serve(w http.ResponseWriter, hr *http.Request, route route) (err error) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	r := &request{Request: hr, engine: a.engine, release: func() {}}
+	r := &request{Request: hr, api: a, release: func() {}}
 	defer func() { r.release() }()
 	if route.access != anyone {
 		if r.token, err = a.authenticate(hr); err != nil {
@@ -50,6 +50,11 @@ func (a *api) serve(w http.ResponseWriter, hr *http.Request, route route) (err e
 		}
 		if r.query, err = parameters(hr, route.query); err != nil {
 			return err
+		}
+		if route.body == nil && hr.ContentLength != 0 { // a purge must not take {"dry_run": true} in silence
+			if _, err := r.decode(nil); err != nil {
+				return err
+			}
 		}
 	}
 	return route.serve(w, r)

@@ -1,13 +1,13 @@
 package admin
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 
-	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/jsonbody"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/upload"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
@@ -18,7 +18,7 @@ const maxBodyBytes = 128 << 20
 // A request is an HTTP request whose token and parameters have been checked.
 type request struct {
 	*http.Request
-	engine  *engine.Engine
+	api     *api
 	token   *model.Token
 	query   url.Values
 	release func() // the memory of its body
@@ -41,15 +41,26 @@ func parameters(r *http.Request, known []string) (url.Values, error) {
 	return query, nil
 }
 
-// decode reads the body as one JSON value with no unknown fields, and returns its text.
+// decode reads the body as one JSON value with no unknown fields, and returns its text. With nothing to read
+// it into, it must be empty or have no field.
 func (r *request) decode(into any) ([]byte, error) {
-	body, release, err := upload.Read(r.engine, r.Request, maxBodyBytes)
+	body, release, err := upload.Read(func(ctx context.Context, size int64) (func(), error) {
+		return r.api.engine.Expect(ctx, "token "+r.token.Name, size)
+	}, r.Request, maxBodyBytes)
 	if errors.Is(err, upload.ErrTooLarge) {
 		return nil, problem(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", maxBodyBytes)
 	} else if err != nil {
 		return nil, problem(http.StatusBadRequest, "%v", err)
 	}
 	r.release = release
+	if _, err := r.api.authenticate(r.Request); err != nil { // the token may have been revoked while the body came
+		return nil, err
+	}
+	if into == nil && len(body) == 0 {
+		return nil, nil
+	} else if into == nil {
+		into = &struct{}{}
+	}
 	if err = jsonbody.Decode(body, into); err != nil && !errors.As(err, &model.Faults{}) {
 		err = problem(http.StatusBadRequest, "%v", err)
 	}
@@ -86,7 +97,7 @@ func (r *request) scope(vpn string) (model.Scope, error) {
 	if err := r.within(vpn); err != nil {
 		return nil, err
 	}
-	if key := model.NewKey(model.KindVPN, vpn); !r.engine.Exists(key) {
+	if key := model.NewKey(model.KindVPN, vpn); !r.api.engine.Exists(key) {
 		return nil, notFound(key)
 	}
 	return model.Scope{vpn}, nil

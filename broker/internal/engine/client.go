@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -123,6 +124,9 @@ func (e *Engine) Login(ctx context.Context, credentials Credentials) (*Client, e
 	}
 	if c.password != nil {
 		if err := e.throttle.verify(ctx, c.password, credentials); err != nil {
+			if errors.Is(err, ErrThrottled) {
+				e.throttle.complaints.Do(func() { e.options.Logger.Warn("logins are being throttled", "source", credentials.Source) })
+			}
 			return nil, err
 		}
 	}

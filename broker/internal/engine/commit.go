@@ -19,8 +19,11 @@ const (
 type outcome struct {
 	// messages is why its messages were not stored. They have been taken back, as if they had never come.
 	messages error
-	// rest is why its settlements and sessions were not. Those hold in memory, and are owed to the next commit.
+	// rest is why its settlements and deletions were not. Those hold in memory, and are owed to the next commit.
 	rest error
+	// sessions is why the changes to those were not. They hold in memory, and are stored with each session's next change:
+	// to owe them would let one that has grown hold up all the others.
+	sessions error
 }
 
 // commit stores the staged messages and the settlements so far. If the store refuses them, it stores what it can without
@@ -36,7 +39,15 @@ func (e *Engine) commit() (o outcome, err error) {
 	if err = e.write(maxSettlements); errors.Is(err, store.ErrNotWritten) {
 		o.messages = e.noteRefusal(err)
 		s.rollBack()
-		err = e.write(0)
+		sessions := e.unsaved
+		e.unsaved = map[*Session]struct{}{}
+		if err = e.write(0); err == nil {
+			e.unsaved = sessions
+			if o.sessions = e.write(0); !errors.Is(o.sessions, store.ErrNotWritten) {
+				err = o.sessions
+			}
+			clear(e.unsaved)
+		}
 	} else if hadMessages {
 		e.trouble.Store(nil)
 	}

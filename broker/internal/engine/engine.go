@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
@@ -67,8 +65,7 @@ type Engine struct {
 	loop        loop
 	throttle    *throttle
 	trouble     atomic.Pointer[trouble]
-	// large limits the memory of the large messages that are on their way in.
-	large *semaphore.Weighted
+	uploads     *uploads
 
 	// These belong to the commit loop.
 	spool     spool
@@ -126,7 +123,7 @@ func newEngine(s store.Store, options Options) *Engine {
 		loop:        newLoop(),
 		spool:       newSpool(s),
 		throttle:    newThrottle(),
-		large:       semaphore.NewWeighted(largeBudget),
+		uploads:     newUploads(),
 	}
 }
 

@@ -80,7 +80,7 @@ func (e *Engine) run() {
 		op.abandon()
 	}
 	e.spool.rollBack()
-	e.spool.finish(outcome{ErrStopped, ErrStopped})
+	e.spool.finish(outcome{messages: ErrStopped, rest: ErrStopped})
 	for _, v := range e.vpns {
 		for _, q := range v.queues {
 			q.stop(ErrStopped)
@@ -174,7 +174,7 @@ func (op edit) perform(e *Engine) error {
 	e.mu.Unlock()
 	e.spool.waiting = append(e.spool.waiting, func(o outcome) {
 		if mustStore || errors.Is(o.rest, ErrStopped) {
-			err = cmp.Or(o.rest, err)
+			err = cmp.Or(o.rest, o.sessions, err)
 		}
 		op.done(err)
 	})

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
@@ -215,6 +216,13 @@ func (q *queue) empty() int {
 	q.ready, q.delayed, q.dying, q.damaged, q.nextExpiry = backlog{}, nil, nil, nil, 0
 	q.releaseDue()
 	return count
+}
+
+// holds takes q.mu.
+func (q *queue) holds(position store.Position) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.ready.has(position) || slices.ContainsFunc(q.unready(), func(en entry) bool { return en.position == position })
 }
 
 // unready returns the messages that are not in ready, in no order.

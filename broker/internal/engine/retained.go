@@ -143,6 +143,9 @@ func (r *Replay) Message(name string) (*model.Message, error) {
 	m, err := store.ReadRetained(s.engine.store, vpn, name)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
+	} else if errors.Is(err, store.ErrCorrupt) {
+		s.engine.options.Logger.Error("a retained message is damaged, and is left out until it is replaced", "vpn", vpn, "topic", name)
+		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}

@@ -100,8 +100,10 @@ func (c *Connection) Attach(options SessionOptions) (*Attachment, error) {
 		return nil
 	})
 	if err != nil {
-		if a.session != nil {
-			a.Close(a.Expiry) // the store has refused it
+		if a.Resumed { // the store has refused it
+			a.Close(a.Expiry)
+		} else if a.session != nil {
+			a.Close(0)
 		}
 		return nil, err
 	}

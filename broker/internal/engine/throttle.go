@@ -23,6 +23,8 @@ const (
 )
 
 type throttle struct {
+	complaints rate.Sometimes
+
 	mu      sync.Mutex
 	total   *rate.Limiter
 	sources map[netip.Prefix]*rate.Limiter
@@ -32,7 +34,10 @@ type throttle struct {
 }
 
 func newThrottle() *throttle {
-	return &throttle{total: rate.NewLimiter(totalFailures, totalBurst), sources: map[netip.Prefix]*rate.Limiter{}, wrong: map[[sha256.Size]byte]struct{}{}}
+	return &throttle{
+		complaints: rate.Sometimes{Interval: time.Minute}, total: rate.NewLimiter(totalFailures, totalBurst),
+		sources: map[netip.Prefix]*rate.Limiter{}, wrong: map[[sha256.Size]byte]struct{}{},
+	}
 }
 
 // verify is [password.verify] for a login.

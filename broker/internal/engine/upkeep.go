@@ -46,7 +46,10 @@ func (e *Engine) Browse(key model.Key, cursor string, limit int) (*model.Page, e
 		}
 		read, err := q.read(e.store, []entry{en})
 		if errors.Is(err, store.ErrCorrupt) {
-			continue // consumed meanwhile, or damaged
+			if q.holds(en.position) { // or else it has been consumed meanwhile
+				page.Damaged++
+			}
+			continue
 		} else if err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package jsonbody
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,6 +23,9 @@ func Decode(body []byte, into any) error {
 	if err != nil || !utf8.Valid(body) {
 		return errors.New("the body is not valid UTF-8")
 	}
+	if longestList(body) > model.MaxChanges {
+		return model.Faults{{Code: model.CodeInvalid, Detail: fmt.Sprintf("the body has a list of more than %d items", model.MaxChanges)}}
+	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
@@ -33,7 +37,34 @@ func Decode(body []byte, into any) error {
 	return nil
 }
 
+// longestList counts the items of lists and objects without decoding any, which can take a hundred times their text.
+func longestList(body []byte) (longest int) {
+	const maxDepth = 10000 // which the decoder refuses
+	items := []int{1}
+	for i := 0; i < len(body) && len(items) > 0 && len(items) <= maxDepth+1; i++ {
+		switch last := len(items) - 1; body[i] {
+		case '[', '{':
+			items = append(items, 1)
+		case ']', '}':
+			items = items[:last]
+		case ',':
+			items[last]++
+			longest = max(longest, items[last])
+		case '"':
+			for i++; i < len(body) && body[i] != '"'; i++ {
+				if body[i] == '\\' {
+					i++
+				}
+			}
+		}
+	}
+	return longest
+}
+
 func explain(body []byte, err error) error {
+	if errors.As(err, new(base64.CorruptInputError)) { // the decoder does not say which of the two
+		return model.Faults{{Code: model.CodeInvalid, Attribute: "payload", Detail: "and correlation_data must be in base64"}}
+	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return model.Faults{{Code: model.CodeInvalid, Attribute: wrong.Field, Detail: "must not be a JSON " + wrong.Value}}
 	} else if ok {

@@ -161,7 +161,7 @@ func (c *conn) read() error {
 
 // expect takes memory for a large message, which the client then has a limited time to send.
 func (c *conn) expect(size int) (err error) {
-	if c.releaseMemory, err = c.server.engine.Expect(c.ctx, int64(size)); err == nil {
+	if c.releaseMemory, err = c.server.engine.Expect(c.ctx, c.key.vpn, int64(size)); err == nil {
 		c.uploading = time.AfterFunc(uploadTimeout, func() { c.end(errSlowUpload) })
 	}
 	return err

@@ -48,7 +48,7 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request, conn *conn, c *
 
 // send publishes a copy of a message with the request's body, so that a wait for the reply does not keep that.
 func (s *Server) send(r *http.Request, c *engine.Connection, m model.Message) error {
-	payload, release, err := s.readBody(r, model.MaxPayloadBytes)
+	payload, release, err := readBody(r, c, model.MaxPayloadBytes)
 	if err != nil {
 		return err
 	}
@@ -101,8 +101,8 @@ func (s *Server) request(w http.ResponseWriter, r *http.Request, c *engine.Conne
 	}
 }
 
-func (s *Server) readBody(r *http.Request, limit int64) (body []byte, release func(), err error) {
-	if body, release, err = upload.Read(s.engine, r, limit); errors.Is(err, upload.ErrTooLarge) {
+func readBody(r *http.Request, c *engine.Connection, limit int64) (body []byte, release func(), err error) {
+	if body, release, err = upload.Read(c.Expect, r, limit); errors.Is(err, upload.ErrTooLarge) {
 		err = &refusal{http.StatusBadRequest, "Message Too Long", fmt.Errorf("the limit is %d bytes", limit)}
 	} else if err != nil {
 		err = badRequest(err)

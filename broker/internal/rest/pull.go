@@ -67,7 +67,7 @@ func (s *Server) pull(w http.ResponseWriter, r *http.Request, c *engine.Connecti
 	if r.URL.RawQuery != "" {
 		return badRequest(errors.New("options go in the JSON body, not in the query"))
 	}
-	body, release, err := s.readBody(r, maxPullBytes)
+	body, release, err := readBody(r, c, maxPullBytes)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record"
 )
@@ -123,4 +124,11 @@ func Fill(s Store, records func(read func(Write) error) error) error {
 		return err
 	}
 	return s.Commit(batch)
+}
+
+// IsBackup reports whether a file begins as a backup of any version does.
+func IsBackup(r io.Reader) bool {
+	want := strings.TrimRight(backupHeader, "0123456789\n")
+	start, _ := io.ReadAll(io.LimitReader(r, int64(len(want))))
+	return string(start) == want
 }

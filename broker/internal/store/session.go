@@ -73,14 +73,14 @@ func ReadRetained(s Store, vpn, topic string) (m *model.Message, err error) {
 	return m, err
 }
 
-// ScanRetained passes each retained message to visit, until that returns an error.
+// ScanRetained passes each retained message to visit, until that returns an error. A damaged one has only its topic.
 func ScanRetained(s Store, visit func(vpn string, m *model.Message) error) error {
 	return s.Scan(Retained, func(key, value []byte) error {
+		vpn, topic, _ := strings.Cut(string(key), "\x00")
 		m, err := decodeRetained(value)
 		if err != nil {
-			return err
+			m = &model.Message{Topic: topic}
 		}
-		vpn, _, _ := strings.Cut(string(key), "\x00")
 		return visit(vpn, m)
 	})
 }

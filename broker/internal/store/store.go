@@ -55,7 +55,7 @@ var (
 	// ErrCorrupt is wrapped by every error that is due to damaged data.
 	ErrCorrupt = errors.New("stored data is damaged")
 	// ErrNotWritten is wrapped by the error of a commit that has changed nothing, and may be tried again.
-	ErrNotWritten = errors.New("the broker cannot store anything at the moment")
+	ErrNotWritten = errors.New("the data cannot be written at the moment")
 )
 
 // A Store keeps a broker's tables.

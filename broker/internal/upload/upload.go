@@ -3,6 +3,7 @@ package upload
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,15 +15,18 @@ import (
 // ErrTooLarge tells that a body is past its limit.
 var ErrTooLarge = errors.New("the body is too large")
 
+// Expect is the function of that name of an engine or a connection.
+type Expect func(ctx context.Context, size int64) (release func(), err error)
+
 // Read returns a body of at most limit bytes. Unless it fails, the caller calls release when the request is answered.
-func Read(e *engine.Engine, r *http.Request, limit int64) (body []byte, release func(), err error) {
+func Read(expect Expect, r *http.Request, limit int64) (body []byte, release func(), err error) {
 	if r.ContentLength > limit {
 		return nil, nil, ErrTooLarge
 	}
 	if r.ContentLength < 0 {
-		return readChunked(e, r, limit)
+		return readChunked(expect, r, limit)
 	}
-	if release, err = e.Expect(r.Context(), r.ContentLength); err != nil {
+	if release, err = expect(r.Context(), r.ContentLength); err != nil {
 		return nil, nil, err
 	}
 	body = make([]byte, r.ContentLength)
@@ -34,14 +38,14 @@ func Read(e *engine.Engine, r *http.Request, limit int64) (body []byte, release 
 }
 
 // readChunked has to expect the largest body, once it has seen that this one is not small.
-func readChunked(e *engine.Engine, r *http.Request, limit int64) (_ []byte, release func(), err error) {
+func readChunked(expect Expect, r *http.Request, limit int64) (_ []byte, release func(), err error) {
 	var body bytes.Buffer
 	if _, err = io.CopyN(&body, r.Body, engine.LargeBytes); errors.Is(err, io.EOF) {
 		return body.Bytes(), func() {}, nil
 	} else if err != nil {
 		return nil, nil, fmt.Errorf("read the body: %w", err)
 	}
-	if release, err = e.Expect(r.Context(), limit); err != nil {
+	if release, err = expect(r.Context(), limit); err != nil {
 		return nil, nil, err
 	}
 	switch _, err = io.CopyN(&body, r.Body, limit+1-engine.LargeBytes); {

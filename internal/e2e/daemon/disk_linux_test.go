@@ -96,6 +96,16 @@ func (d *disk) after(n int, matches func(call) bool, errno syscall.Errno) <-chan
 	return struck
 }
 
+// limit lets no file grow past a size.
+func (d *disk) limit(size int64) {
+	d.inject(func(c call) syscall.Errno {
+		if isWrite(c) && int64(c.args[2]+c.args[3]) > size { // both calls have an offset and a length there
+			return syscall.ENOSPC
+		}
+		return 0
+	})
+}
+
 func anyCall(call) bool   { return true }
 func isSync(c call) bool  { return c.number == unix.SYS_FDATASYNC || c.number == unix.SYS_FSYNC }
 func isWrite(c call) bool { return !isSync(c) }

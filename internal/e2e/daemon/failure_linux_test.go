@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -11,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/eclipse/paho.golang/packets"
-	"golang.org/x/sys/unix"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/e2e/brokertest"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
@@ -46,13 +46,7 @@ func TestAFullDiskCanBeDrainedAndServiceResumes(t *testing.T) {
 	d.Apply(queue("junk"))
 	const backlog = 50_000
 	flood(t, d, "t", backlog, 100)
-	room := uint64(fileSize(t, d) + 4<<20)
-	disk.inject(func(c call) syscall.Errno {
-		if c.number == unix.SYS_FALLOCATE && c.args[2]+c.args[3] > room || c.number == unix.SYS_PWRITE64 && c.args[2]+c.args[3] > room {
-			return syscall.ENOSPC
-		}
-		return 0
-	})
+	disk.limit(fileSize(t, d) + 4<<20)
 	junk := fill(t, d, "/QUEUE/junk")
 	brokertest.Contains(t, d.Admin("GET", "/v1/status", "").Body, "no space left on device")
 	d.Apply(queue("small changes still land"))
@@ -75,6 +69,42 @@ func TestAFullDiskCanBeDrainedAndServiceResumes(t *testing.T) {
 	if status := d.Admin("GET", "/v1/status", "").Body; strings.Contains(status, "no space") || strings.Count(d.Log(), "level=ERROR") != 1 {
 		t.Errorf("the status is %s, and the log:\n%s", status, d.Log())
 	}
+}
+
+func TestSessionsThatFillTheDiskLockNobodyOut(t *testing.T) {
+	disk := newDisk(t)
+	d := start(t, disk.launch)
+	d.Admin("POST", "/v1/tokens", `{"name": "leaked", "role": "admin"}`)
+	disk.limit(fileSize(t, d))
+	fill(t, d, "/t")
+	// open returns whether the session could be opened and given subscriptions.
+	open := func(id string, filters int) bool {
+		w := dial(t, d)
+		defer w.Close()
+		if code := w.login(id); code != 0 || filters == 0 {
+			return code == 0
+		}
+		subscribe := packets.Subscribe{PacketID: 1, Properties: &packets.Properties{}}
+		for i := range filters {
+			subscribe.Subscriptions = append(subscribe.Subscriptions, packets.SubOptions{Topic: fmt.Sprintf("%0200d", i)})
+		}
+		_, _ = subscribe.WriteTo(w)
+		answer, err := packets.ReadPacket(w.in)
+		return err == nil && answer.Type == packets.SUBACK && answer.Content.(*packets.Suback).Reasons[0] == 0
+	}
+	sessions := 0
+	for filters := 1000; filters > 0; sessions++ {
+		if !open(fmt.Sprint(sessions), filters) {
+			filters /= 10
+		}
+	}
+	brokertest.Contains(t, d.Admin("DELETE", "/v1/tokens/leaked", "").Body, `"role":"admin"`)
+	resumed := open("0", 0)
+	if restart(d); !resumed || !open("0", 0) {
+		t.Error("a session cannot be resumed")
+	}
+	d.Apply(queue("small changes still land"))
+	brokertest.Contains(t, d.Admin("POST", "/v1/queues/v%2Fq/purge", "").Body+d.Admin("DELETE", "/v1/sessions?vpn=v&client_id=1", "").Body, `"purged"`, `"client_id":"1"`)
 }
 
 func TestAFailedSyncAcknowledgesNothingAndStopsTheBroker(t *testing.T) {

@@ -21,20 +21,34 @@ type wire struct {
 	out *bufio.Writer
 }
 
-func connect(t *testing.T, d *brokertest.Daemon, filters ...packets.SubOptions) *wire {
+func dial(t *testing.T, d *brokertest.Daemon) *wire {
 	t.Helper()
 	conn, err := net.Dial("tcp", d.Config.MQTTListen)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close() })
-	w := &wire{conn, t, bufio.NewReader(conn), bufio.NewWriter(conn)}
-	_, _ = (&packets.Connect{ProtocolName: "MQTT", ProtocolVersion: 5, CleanStart: true, UsernameFlag: true, Username: "@v", Properties: &packets.Properties{}}).WriteTo(conn)
-	if code := next[*packets.Connack](w).ReasonCode; code != 0 {
+	return &wire{conn, t, bufio.NewReader(conn), bufio.NewWriter(conn)}
+}
+
+// login returns the code of the CONNACK. With a client ID the session is persistent.
+func (w *wire) login(id string) byte {
+	hello := packets.Connect{ProtocolName: "MQTT", ProtocolVersion: 5, ClientID: id, UsernameFlag: true, Username: "@v", Properties: &packets.Properties{}}
+	if hello.CleanStart = id == ""; id != "" {
+		hello.Properties.SessionExpiryInterval = new(uint32(3600))
+	}
+	_, _ = hello.WriteTo(w)
+	return next[*packets.Connack](w).ReasonCode
+}
+
+func connect(t *testing.T, d *brokertest.Daemon, filters ...packets.SubOptions) *wire {
+	t.Helper()
+	w := dial(t, d)
+	if code := w.login(""); code != 0 {
 		t.Fatalf("CONNACK %#x", code)
 	}
 	if len(filters) > 0 {
-		_, _ = (&packets.Subscribe{PacketID: 1, Subscriptions: filters, Properties: &packets.Properties{}}).WriteTo(conn)
+		_, _ = (&packets.Subscribe{PacketID: 1, Subscriptions: filters, Properties: &packets.Properties{}}).WriteTo(w)
 		next[*packets.Suback](w)
 	}
 	return w

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -28,8 +29,9 @@ var boxedKey = []byte("v")
 
 // A Store is an open bolt file.
 type Store struct {
-	db   *bbolt.DB
-	file *os.File // bolt's own
+	db       *bbolt.DB
+	file     *os.File // bolt's own
+	identity fs.FileInfo
 
 	// These belong to the goroutine that commits.
 	allocated int64 // how much of the file is known to have blocks on the disk
@@ -43,6 +45,10 @@ var _ store.Store = (*Store)(nil)
 
 // Open checks the file and opens it, or creates it. The caller syncs the folder of a new file.
 func Open(path string) (*Store, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
 	s := &Store{}
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -57,6 +63,9 @@ func Open(path string) (*Store, error) {
 	}
 	if err == nil {
 		err = s.claimTail()
+	}
+	if err == nil {
+		s.identity, err = s.file.Stat()
 	}
 	if err == nil {
 		return s, nil
@@ -148,12 +157,23 @@ func (s *Store) Commit(batch store.Batch) error {
 	}
 	id, began := tx.ID(), time.Now()
 	err = tx.Commit()
-	if s.dirty, s.failure = err == nil, nil; err == nil || !s.leftAsItWas(err, id) {
+	if s.dirty, s.failure = err == nil, nil; err == nil {
+		return s.checkInPlace()
+	} else if !s.leftAsItWas(err, id) {
 		return err
 	}
 	// Bolt walks the whole file to recover from a failed commit.
 	s.failure, s.restUntil = fmt.Errorf("%w: %w", store.ErrNotWritten, cause(err)), time.Now().Add(4*time.Since(began))
 	return s.failure
+}
+
+// checkInPlace fails if the next start would not find what has just been committed.
+func (s *Store) checkInPlace() error {
+	info, err := os.Stat(s.file.Name())
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(info, s.identity) {
+		return fmt.Errorf("%s has been deleted or replaced", s.file.Name())
+	}
+	return nil
 }
 
 // leftAsItWas tells a failed write, which harms nothing, from a failed sync, after which the kernel may have dropped

@@ -10,8 +10,8 @@ import (
 )
 
 // The file is given its blocks before bolt needs them, so that a full disk is known before a commit and not in the
-// middle of it. Bolt needs free pages even to delete, and so the file keeps a reserve: messages may use none of it,
-// configuration and sessions half, and settlements all.
+// middle of it. Bolt needs free pages even to delete, and so the file keeps a reserve: messages may use none of it, new
+// and growing sessions a quarter, configuration half, sessions that come and go three quarters, and settlements all.
 const (
 	reserveBytes = 8 << 20
 	// The file grows by an eighth, within these limits.
@@ -19,7 +19,7 @@ const (
 )
 
 // demand returns roughly what a batch takes, and how much it must leave.
-func demand(batch store.Batch) (need, floor int64) {
+func demand(tx *bbolt.Tx, batch store.Batch) (need, floor int64) {
 	for _, w := range batch {
 		if w.Value == nil {
 			continue
@@ -28,6 +28,12 @@ func demand(batch store.Batch) (need, floor int64) {
 		switch w.Table {
 		case store.Segments, store.Retained:
 			floor = reserveBytes
+		case store.Sessions:
+			const timeBytes = 64 // of when it disconnected
+			b := tx.Bucket([]byte(w.Table))
+			if floor = max(floor, reserveBytes/4); len(w.Value) > len(unbox(b, w.Key, b.Get(w.Key)))+timeBytes {
+				floor = max(floor, reserveBytes*3/4)
+			}
 		case store.Ledgers, store.Intakes:
 		default:
 			floor = max(floor, reserveBytes/2)
@@ -52,7 +58,7 @@ func (s *Store) claimTail() error {
 
 // makeRoom grows the file for a batch if it must, or refuses the batch.
 func (s *Store) makeRoom(tx *bbolt.Tx, batch store.Batch) error {
-	need, floor := demand(batch)
+	need, floor := demand(tx, batch)
 	used := tx.Size()
 	if s.allocated = max(s.allocated, used); s.allocated-used >= need+reserveBytes {
 		return nil
