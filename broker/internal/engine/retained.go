@@ -141,12 +141,13 @@ func (r *Replay) Message(name string) (*model.Message, error) {
 	vpn := s.vpn.spec.Name
 	s.engine.mu.RUnlock()
 	m, err := store.ReadRetained(s.engine.store, vpn, name)
-	if errors.Is(err, store.ErrNotFound) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
 		return nil, nil
-	} else if errors.Is(err, store.ErrCorrupt) {
+	case errors.Is(err, store.ErrCorrupt):
 		s.engine.options.Logger.Error("a retained message is damaged, and is left out until it is replaced", "vpn", vpn, "topic", name)
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	s.engine.mu.RLock()
