@@ -58,11 +58,11 @@ func ids(b *brokertest.Broker) string {
 func TestAWholePlanIsOneChangeset(t *testing.T) {
 	b, f := start(t, full)
 	f = f.With(everythingVariables(t, "http://example.invalid")...)
-	land(t, b, f, 1).Has(t, "Plan: 11 to add", "pontoon_vpn.shop: Creation complete", "with 11 changes")
+	land(t, b, f, 1).Has(t, "Plan: 12 to add", "pontoon_vpn.shop: Creation complete", "with 12 changes")
 	f.PlanEmpty()
 	land(t, b, f, 0).Has(t, "no changes")
 	f.Write(plain)
-	land(t, b, f, 1).Has(t, "with 6 changes")
+	land(t, b, f, 1).Has(t, "with 7 changes")
 	f.PlanEmpty()
 	if land(t, b, f, 1, "--", "-destroy"); ids(b) != "" {
 		t.Errorf("destroy left %s", ids(b))

@@ -49,7 +49,8 @@ func TestEditsThroughTheAPIAreDriftAndApplyRepairsThem(t *testing.T) {
 		edit(b, model.KindBridge, "shop/in", `"window"`, `"password":null,"window"`),
 		edit(b, model.KindVPN, "east", `true`, `false`))
 	repair("0 to add, 1 to change", edit(b, model.KindDeliveryPoint, "shop/hook", `"method"`, `"password":"other","method"`))
-	repair("6 to add, 0 to change",
+	repair("7 to add, 0 to change",
+		brokertest.Delete(model.KindSubscription, "shop/bridge/in/prices/>"),
 		brokertest.Delete(model.KindVPN, "east"), brokertest.Delete(model.KindQueue, "shop/dead"),
 		brokertest.Delete(model.KindSubscription, "shop/queue/orders/orders/>"), brokertest.Delete(model.KindBridge, "shop/in"),
 		brokertest.Delete(model.KindClientProfile, "shop/apps"), brokertest.Delete(model.KindDeliveryPoint, "shop/hook"))

@@ -116,7 +116,7 @@ func TestTheFileStopsGrowingThoughSomeMessagesStayAndCompactShrinksIt(t *testing
 
 	d.Stop()
 	output, err := exec.CommandContext(t.Context(), command, "compact", "--data-dir", d.Config.DataDir).CombinedOutput()
-	if t.Logf("%s", output); err != nil || fileSize(t, d) > 10<<20 {
+	if t.Logf("%s", output); err != nil || fileSize(t, d) > 12<<20 { // most of it the reserve
 		t.Errorf("compact: %v", err)
 	}
 	restart(d)
