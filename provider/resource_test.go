@@ -68,7 +68,7 @@ func expected(kind model.Kind) (id string, identity map[string]knownvalue.Check)
 	case model.KindVPN:
 		return "a/b", map[string]knownvalue.Check{"name": is("a/b")}
 	case model.KindSubscription:
-		return "a%2Fb/queue/x%2Fy/t/>", map[string]knownvalue.Check{"vpn": is("a/b"), "queue": is("x/y"), "topic": is("t/>")}
+		return "a%2Fb/queue/x%2Fy/t/>", map[string]knownvalue.Check{"vpn": is("a/b"), "queue": is("x/y"), "bridge": knownvalue.Null(), "topic": is("t/>")}
 	default:
 		return "a%2Fb/x/y", map[string]knownvalue.Check{"vpn": is("a/b"), "name": is("x/y")}
 	}
