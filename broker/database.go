@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/durable"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store/bolt"
@@ -74,7 +75,7 @@ func (d *dataDir) openDatabase() (store.Store, error) {
 		}
 	}
 	// An earlier process may have died between renaming the file and syncing the folder.
-	if err := syncDir(d.path); err != nil {
+	if err := durable.SyncDir(d.path); err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(d.file(databaseFile)); err != nil {
@@ -90,7 +91,7 @@ func (d *dataDir) openDatabase() (store.Store, error) {
 }
 
 // build makes a database of records beside the present one, and puts it in its place if the engine can load it.
-func (d *dataDir) build(records func(read func(store.Write) error) error) (contents Contents, err error) {
+func (d *dataDir) build(records store.Records) (contents Contents, err error) {
 	if _, err := os.Readlink(d.file(databaseFile)); err == nil {
 		return contents, fmt.Errorf("%s is a link, which the new file would replace: name the folder that has the file itself", d.file(databaseFile))
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/durable"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
@@ -74,19 +75,7 @@ func makeDir(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(parent)
-}
-
-// syncDir makes the names in a folder survive a power loss. Windows has no such call, and needs none.
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
+	return durable.SyncDir(parent)
 }
 
 // makePrivate closes the broker's files to other users, and the folder too unless it holds something of theirs.
@@ -150,8 +139,5 @@ func (d *dataDir) write(name, text string) error {
 
 // install puts the synced draft of a file in its place.
 func (d *dataDir) install(name string) error {
-	if err := os.Rename(d.file(name+draftSuffix), d.file(name)); err != nil {
-		return err
-	}
-	return syncDir(d.path)
+	return durable.Rename(d.file(name+draftSuffix), d.file(name))
 }

@@ -7,12 +7,12 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/durable"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/client"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
@@ -93,14 +93,7 @@ func saveBackup(path string, copyTo func(io.Writer) error) (int64, error) {
 	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return 0, err
 	}
-	if err := os.Rename(f.Name(), path); err != nil || runtime.GOOS == "windows" {
-		return written, err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return 0, err
-	}
-	return written, errors.Join(dir.Sync(), dir.Close())
+	return written, durable.Rename(f.Name(), path)
 }
 
 func restoreCommand() *cobra.Command {

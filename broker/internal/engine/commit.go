@@ -36,21 +36,18 @@ func (e *Engine) commit() (o outcome, err error) {
 		e.bury(q)
 	}
 	hadMessages := len(s.segments) > 0
-	if err = e.write(maxSettlements); errors.Is(err, store.ErrNotWritten) {
+	if err = e.write(maxSettlements, e.unsaved); errors.Is(err, store.ErrNotWritten) {
 		o.messages = e.noteRefusal(err)
 		s.rollBack()
-		sessions := e.unsaved
-		e.unsaved = map[*Session]struct{}{}
-		if err = e.write(0); err == nil {
-			e.unsaved = sessions
-			if o.sessions = e.write(0); !errors.Is(o.sessions, store.ErrNotWritten) {
+		if err = e.write(0, nil); err == nil {
+			if o.sessions = e.write(0, e.unsaved); !errors.Is(o.sessions, store.ErrNotWritten) {
 				err = o.sessions
 			}
-			clear(e.unsaved)
 		}
 	} else if hadMessages {
 		e.trouble.Store(nil)
 	}
+	clear(e.unsaved)
 	if o.rest = err; err != nil && !errors.Is(err, store.ErrNotWritten) {
 		return o, err
 	}
@@ -58,8 +55,9 @@ func (e *Engine) commit() (o outcome, err error) {
 	return o, nil
 }
 
-// write commits all that is owed and staged. Settlements go ahead in batches of their own until at most along are left.
-func (e *Engine) write(along int) error {
+// write commits sessions, and all that is owed and staged. Settlements go ahead in batches of their own until at most
+// along are left.
+func (e *Engine) write(along int, sessions map[*Session]struct{}) error {
 	s := &e.spool
 	for len(s.owed) > along {
 		n := min(len(s.owed), maxSettlements)
@@ -73,7 +71,7 @@ func (e *Engine) write(along int) error {
 		s.owed = s.owed[n:]
 	}
 	batch := slices.Concat(s.deletions, s.retained)
-	e.saveSessions(&batch)
+	saveSessions(&batch, sessions)
 	e.intakes.save(&batch)
 	batch, err := s.settle(batch, slices.Concat(s.owed, s.moves))
 	if err == nil {
@@ -83,7 +81,6 @@ func (e *Engine) write(along int) error {
 		return err
 	}
 	s.owed, s.deletions = nil, nil
-	clear(e.unsaved)
 	clear(e.intakes.due)
 	return nil
 }

@@ -204,16 +204,7 @@ func (f *Flow) Condemn(reason, cause string, id DeliveryID) {
 
 // Gone returns those of the IDs that the queue no longer holds, once that is on disk.
 func (f *Flow) Gone(ids []DeliveryID) ([]DeliveryID, error) {
-	q := f.queue
-	q.mu.Lock()
-	unready := q.unready()
-	slices.SortFunc(unready, byPosition)
-	gone := slices.DeleteFunc(slices.Clone(ids), func(id DeliveryID) bool {
-		position := store.Position(id.Position)
-		_, held := slices.BinarySearchFunc(unready, entry{position: position}, byPosition)
-		return id.Queue == q.number && (held || q.ready.has(position))
-	})
-	q.mu.Unlock()
+	gone := f.queue.absent(ids...)
 	return gone, f.client.engine.edit(func() error {
 		f.client.engine.mustStore = true
 		return nil

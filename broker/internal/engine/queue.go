@@ -218,11 +218,17 @@ func (q *queue) empty() int {
 	return count
 }
 
-// holds takes q.mu.
-func (q *queue) holds(position store.Position) bool {
+// absent returns those of the IDs whose messages are not in the queue. It takes q.mu.
+func (q *queue) absent(ids ...DeliveryID) []DeliveryID {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.ready.has(position) || slices.ContainsFunc(q.unready(), func(en entry) bool { return en.position == position })
+	unready := q.unready()
+	slices.SortFunc(unready, byPosition)
+	return slices.DeleteFunc(slices.Clone(ids), func(id DeliveryID) bool {
+		position := store.Position(id.Position)
+		_, held := slices.BinarySearchFunc(unready, entry{position: position}, byPosition)
+		return id.Queue == q.number && (held || q.ready.has(position))
+	})
 }
 
 // unready returns the messages that are not in ready, in no order.

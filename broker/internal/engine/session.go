@@ -213,8 +213,8 @@ func (s *Session) save() {
 	}
 }
 
-func (e *Engine) saveSessions(batch *store.Batch) {
-	for s := range e.unsaved {
+func saveSessions(batch *store.Batch, sessions map[*Session]struct{}) {
+	for s := range sessions {
 		r := store.SessionRecord{
 			VPN: s.vpn.spec.Name, ClientID: s.id, Username: s.owner, Inbox: s.inbox, Queue: s.queue.number,
 			Expiry: s.expiry, Disconnected: s.disconnected, Received: slices.Collect(maps.Keys(s.received)),

@@ -38,6 +38,7 @@ func (e *Engine) Browse(key model.Key, cursor string, limit int) (*model.Page, e
 	slices.SortFunc(entries, byPosition)
 
 	page := &model.Page{Messages: []model.QueuedMessage{}}
+	var unreadable []DeliveryID
 	var size int
 	for i, en := range entries {
 		if i == limit || size >= pageBytes {
@@ -46,15 +47,16 @@ func (e *Engine) Browse(key model.Key, cursor string, limit int) (*model.Page, e
 		}
 		read, err := q.read(e.store, []entry{en})
 		if errors.Is(err, store.ErrCorrupt) {
-			if q.holds(en.position) { // or else it has been consumed meanwhile
-				page.Damaged++
-			}
+			unreadable = append(unreadable, DeliveryID{Queue: q.number, Position: uint64(en.position)})
 			continue
 		} else if err != nil {
 			return nil, err
 		}
 		page.Messages = append(page.Messages, read[0].Queued(read[0].ID.String(), read[0].Count))
 		size += int(en.size)
+	}
+	if len(unreadable) > 0 {
+		page.Damaged = len(unreadable) - len(q.absent(unreadable...)) // those have been consumed meanwhile
 	}
 	return page, nil
 }

@@ -106,8 +106,11 @@ func (r *backupReader) finish() error {
 	return nil
 }
 
-// Fill commits the records of a snapshot or a backup to an empty store, a few at a time.
-func Fill(s Store, records func(read func(Write) error) error) error {
+// Records passes each record of a snapshot or a backup to read, until that returns an error.
+type Records func(read func(Write) error) error
+
+// Fill commits records to an empty store, a few at a time.
+func Fill(s Store, records Records) error {
 	const batchBytes = 16 << 20
 	var batch Batch
 	var size int

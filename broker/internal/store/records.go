@@ -147,7 +147,7 @@ func (b *Batch) putJSON(table Table, key []byte, from any) {
 func readJSON(table Table, value []byte, into any) error {
 	r := record.Unseal(value)
 	if r.Failed() {
-		return fmt.Errorf("%w: a record in %s fails its checksum", ErrCorrupt, table)
+		return brokenSeal(table)
 	}
 	if err := json.Unmarshal(r.Rest(), into); err != nil {
 		return fmt.Errorf("%w: a record in %s: %w", ErrCorrupt, table, err)

@@ -22,13 +22,13 @@ func (v *Verification) Check(w Write) error {
 	case w.Table == Retained || w.Table == History:
 		v.Damaged++
 	default:
-		return fmt.Errorf("%w: a record in %s fails its checksum", ErrCorrupt, w.Table)
+		return brokenSeal(w.Table)
 	}
 	return nil
 }
 
-// Of returns a list of records that checks each of another on its way.
-func (v *Verification) Of(records func(read func(Write) error) error) func(func(Write) error) error {
+// Of returns the same records, and checks each on its way.
+func (v *Verification) Of(records Records) Records {
 	return func(read func(Write) error) error {
 		return records(func(w Write) error {
 			if err := v.Check(w); err != nil {
@@ -37,6 +37,10 @@ func (v *Verification) Of(records func(read func(Write) error) error) func(func(
 			return read(w)
 		})
 	}
+}
+
+func brokenSeal(table Table) error {
+	return fmt.Errorf("%w: a record in %s fails its checksum", ErrCorrupt, table)
 }
 
 func sealed(data []byte) bool {

@@ -8,7 +8,7 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/broker"
 )
 
-// A Log keeps what a broker logs. Any goroutine may use it.
+// A Log keeps what a broker or a command prints. Any goroutine may use it.
 type Log struct {
 	mu   sync.Mutex
 	text strings.Builder
