@@ -8,8 +8,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/e2e/brokertest"
@@ -110,5 +112,21 @@ func TestEveryListenerClosesWhileOneRequestIsStillInFlight(t *testing.T) {
 	fmt.Fprint(conn, "{}")
 	if response, err := http.ReadResponse(answers, nil); err != nil || response.Body.Close() != nil || <-closed != nil {
 		t.Errorf("the request got %v, %v", response, err)
+	}
+}
+
+func TestEveryListenerDropsAClientThatSaysNothing(t *testing.T) {
+	t.Parallel()
+	silent := map[string]net.Conn{}
+	for _, b := range []*brokertest.Broker{brokertest.Start(t), brokertest.Start(t, brokertest.NewAuthority(t).Secure)} {
+		for _, url := range []string{b.AdminURL(), b.RESTURL(), b.MQTTURL()} {
+			silent[url] = dial(t, url)
+		}
+	}
+	for url, conn := range silent {
+		_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
+		if _, err := io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("%s keeps the connection", url)
+		}
 	}
 }
