@@ -188,6 +188,45 @@ func TestTheFenceStopsAHolderThatBelievesInItsLease(t *testing.T) {
 	}
 }
 
+// A server without its peers still answers pings and reads, and the lease is too short for any one write to wait long.
+func TestAProcessLeavesAServerThatIsCutOffFromItsPeers(t *testing.T) {
+	t.Parallel()
+	for name, sever := range map[string]func(*brokertest.Relay){"cut": (*brokertest.Relay).Cut, "stalled": (*brokertest.Relay).Stall} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := natstest.Start(t, 3)
+			connect(t, c).Close()
+			c.AwaitReplicas(streamName)
+			leader := c.Leader(streamName)
+			var links []*brokertest.Relay
+			var urls []string
+			for _, s := range c.Servers {
+				link := brokertest.NewRelay(t, s.URL)
+				if links, urls = append(links, link), append(urls, link.URL); s != leader {
+					link.Refuse()
+				}
+			}
+			p := connect(t, c, lease(time.Second), func(o *jetstream.Options) { o.Servers, _ = jetstream.ParseServers(strings.Join(urls, ",")) })
+			s := p.open()
+			for _, link := range links {
+				link.Unblock()
+			}
+			for _, route := range leader.Routes {
+				route.Refuse()
+				sever(route)
+			}
+			brokertest.Eventually(t, "the lease has lapsed", func() bool { return s.Commit(nil) != nil })
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			l, err := p.Acquire(ctx, func(bool) error { return nil })
+			if err != nil {
+				t.Fatal(err)
+			}
+			l.Release()
+		})
+	}
+}
+
 func TestACommitWithoutAnAnswerIsStoredOnce(t *testing.T) {
 	t.Parallel()
 	for name, lose := range map[string]func(*brokertest.Relay){"the request": (*brokertest.Relay).StallUp, "the answer": (*brokertest.Relay).StallDown} {

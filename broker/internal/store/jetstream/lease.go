@@ -58,6 +58,9 @@ func (s *Stream) Acquire(ctx context.Context, waiting func(alive bool) error) (*
 		if head.subject == subjectRelease || head.writer.process == s.self.process || time.Since(since) >= cmp.Or(head.writer.lease, s.self.lease) {
 			if l, err := s.claimAfter(ctx, head.sequence); !errors.Is(err, ErrLeaseLost) {
 				return l, err
+			} else if errors.Is(err, errLapsed) {
+				// A lease may be shorter than moveTime, and a server that is cut off goes on answering reads.
+				s.move()
 			}
 			// The stream does not end where it seemed to, and may even be another one.
 			askLeader, since = true, time.Time{}

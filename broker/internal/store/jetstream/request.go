@@ -41,7 +41,7 @@ func (s *Stream) persist(ctx context.Context, try func(context.Context) error) e
 		}
 		if failure = fmt.Sprintf(" (%v)", err); time.Since(began) >= moveTime {
 			if s.complain(err); errorCode(err) == 0 || errorCode(err) == codeUnavailable {
-				s.moves.Do(func() { _ = s.conn.ForceReconnect() })
+				s.move()
 			}
 		}
 		select {
@@ -51,6 +51,9 @@ func (s *Stream) persist(ctx context.Context, try func(context.Context) error) e
 	}
 	return fmt.Errorf("%w%s", context.Cause(ctx), failure)
 }
+
+// move connects to the next server, unless it has just done so.
+func (s *Stream) move() { s.moves.Do(func() { _ = s.conn.ForceReconnect() }) }
 
 const codeUnavailable = 10008
 
