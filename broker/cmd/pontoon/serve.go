@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"os"
 	"os/signal"
-	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -100,9 +99,9 @@ With --store, the processes that have the same --name form one broker: one serve
 func serve(ctx context.Context, config broker.Config) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// The collector runs when the heap has doubled, which for a broker that holds little is a hundred times a second.
-	// These bytes count as heap, and take no memory since they are never touched.
-	defer runtime.KeepAlive(make([]byte, 8<<20))
+	if os.Getenv("GOGC") == "" {
+		paceCollector()
+	}
 	b, err := start(ctx, config)
 	if err != nil {
 		return explainPlaintext(err)
