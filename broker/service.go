@@ -77,7 +77,7 @@ func (b *Broker) serve(s *service) {
 	s.ports.Serve(map[ports.Protocol]func(*ports.Conn){
 		ports.REST: func(c *ports.Conn) { restConns.add(rest.Adopt(c)) },
 		ports.MQTT: mqttServer.Serve,
-	}, s.engine.Listing(model.Everything).Objects)
+	}, s.engine.VPNs())
 	s.dismiss = sync.OnceValue(func() error {
 		s.ports.Close()
 		restServer.Interrupt()

@@ -38,21 +38,31 @@ func (o *Object) Secret(path string) (value string, pending bool) {
 	return o.SecretValues[path], slices.Contains(o.PendingSecrets, path)
 }
 
-// UnmarshalJSON reads an object that a broker wrote. It gives defaults to attributes that the writer did not know,
-// skips those that this version does not know, and leaves Spec nil for an unknown kind.
-func (o *Object) UnmarshalJSON(data []byte) error {
-	type plain Object
-	wire := struct {
-		*plain
-		Spec json.RawMessage `json:"spec"`
-	}{plain: (*plain)(o)}
-	if err := json.Unmarshal(data, &wire); err != nil {
-		return err
-	}
+// A RawObject is an object that a broker wrote, with its spec still as JSON. Inside a larger document it is read in the
+// same pass as the rest, where [Object.UnmarshalJSON] takes a second one.
+type RawObject struct {
+	objectFields
+	Spec json.RawMessage `json:"spec"`
+}
+
+type objectFields Object // without its methods
+
+// Object gives defaults to attributes that the writer did not know, skips those that this version does not know, and
+// leaves Spec nil for an unknown kind.
+func (r *RawObject) Object() *Object {
+	o := Object(r.objectFields)
 	if o.Kind.Schema() != nil {
-		o.Spec, _, _ = DecodeSpec(o.Kind, wire.Spec)
+		o.Spec = readSpec(o.Kind, r.Spec)
 	}
-	return nil
+	return &o
+}
+
+// UnmarshalJSON reads a [RawObject].
+func (o *Object) UnmarshalJSON(data []byte) error {
+	var raw RawObject
+	err := json.Unmarshal(data, &raw)
+	*o = *raw.Object()
+	return err
 }
 
 // A Stamp says which changeset did something, when, and under which token.

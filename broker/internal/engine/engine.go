@@ -155,6 +155,17 @@ func (e *Engine) Listing(scope model.Scope) *model.Listing {
 	return &model.Listing{BrokerID: e.brokerID, BrokerName: e.options.Name, Revision: revision, Scope: scope, Objects: model.SortObjects(objects)}
 }
 
+// VPNs returns the VPNs, by name.
+func (e *Engine) VPNs() []*model.Object {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	objects := make([]*model.Object, 0, len(e.vpns))
+	for name := range e.vpns {
+		objects = append(objects, e.config.Get(model.NewKey(model.KindVPN, name)))
+	}
+	return model.SortObjects(objects)
+}
+
 // queue returns the queue with a key, or nil. The caller holds e.mu or is the commit loop.
 func (e *Engine) queue(key model.Key) *queue {
 	if v := e.vpns[key.VPN()]; v != nil && key.Kind == model.KindQueue {

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
@@ -23,20 +24,23 @@ func (e *Engine) load() error {
 	if err != nil {
 		return fmt.Errorf("read objects: %w", err)
 	}
-	numbers := map[model.Key]uint64{}
-	for _, r := range records {
-		e.config.Put(r.Object)
-		numbers[r.Object.Key] = r.Queue
+	// Those of each kind are in order already, which makes this quick.
+	slices.SortStableFunc(records, func(a, b store.ObjectRecord) int { return a.Object.Compare(b.Object.Key) })
+	objects := make([]*model.Object, len(records))
+	for i, r := range records {
+		objects[i] = r.Object
 	}
+	e.config = model.NewConfig(objects)
 	queues := map[uint64]*queue{}
-	for _, o := range model.SortObjects(e.config.Objects()) {
+	for _, r := range records {
+		o := r.Object
 		if parent, ok := o.Parent(); ok && e.config.Get(parent) == nil {
 			return fmt.Errorf("%w: %s is missing", store.ErrCorrupt, parent.Label())
 		}
-		e.install(o, numbers[o.Key])
+		e.install(o, r.Queue)
 		if o.Kind == model.KindQueue {
-			queues[numbers[o.Key]] = e.queue(o.Key)
-			e.lastQueue = max(e.lastQueue, numbers[o.Key])
+			queues[r.Queue] = e.queue(o.Key)
+			e.lastQueue = max(e.lastQueue, r.Queue)
 		}
 	}
 	if err := e.loadSessions(queues); err != nil {

@@ -48,13 +48,15 @@ func ReadMeta(s Store) (Meta, error) {
 
 // An ObjectRecord is an object as it is stored.
 type ObjectRecord struct {
-	Object *model.Object `json:"object"`
+	Object *model.Object
 	// Queue is the number by which ledgers know a queue. A queue that is created again gets a new one.
-	Queue uint64 `json:"queue,omitzero"`
+	Queue uint64
 }
 
-type objectJSON struct {
-	ObjectRecord
+// objectJSON is an [ObjectRecord] as it is written or read.
+type objectJSON[T any] struct {
+	Object  T                 `json:"object"`
+	Queue   uint64            `json:"queue,omitzero"`
 	Secrets map[string]string `json:"secrets,omitempty"`
 }
 
@@ -65,7 +67,7 @@ func (b *Batch) PutObjects(records ...ObjectRecord) {
 	writes := make([]Write, len(records))
 	parallel.For(len(records), func(i int) {
 		o := records[i].Object
-		writes[i] = Write{Objects, objectKey(o.Key), record.Seal(encodeJSON(objectJSON{records[i], o.SecretValues}), 0)}
+		writes[i] = Write{Objects, objectKey(o.Key), record.Seal(encodeJSON(objectJSON[*model.Object]{o, records[i].Queue, o.SecretValues}), 0)}
 	})
 	*b = append(*b, writes...)
 }
@@ -86,15 +88,16 @@ func ReadObjects(s Store) ([]ObjectRecord, error) {
 }
 
 func readObject(w Write) (ObjectRecord, error) {
-	var r objectJSON
+	var r objectJSON[model.RawObject]
 	if err := readJSON(Objects, w.Value, &r); err != nil {
 		return ObjectRecord{}, err
 	}
-	if r.Object == nil || r.Object.Spec == nil {
+	o := r.Object.Object()
+	if o.Spec == nil {
 		return ObjectRecord{}, fmt.Errorf("%w: object %q has no spec", ErrCorrupt, w.Key)
 	}
-	r.Object.SecretValues = r.Secrets
-	return r.ObjectRecord, nil
+	o.SecretValues = r.Secrets
+	return ObjectRecord{o, r.Queue}, nil
 }
 
 // PutReceipt adds a write of a receipt to the history and, unless the key is nil, of a [CommitRecord] with it.

@@ -90,12 +90,13 @@ func (e *entry) seal(aead cipher.AEAD) []byte {
 	return aead.Seal(nonce, nonce, plain, nil)
 }
 
-// openEntry reports whether the data is a whole entry under this key.
+// openEntry reports whether the data is a whole entry under this key. It overwrites the data.
 func openEntry(aead cipher.AEAD, data []byte) (e entry, ok bool) {
 	if len(data) < aead.NonceSize() {
 		return e, false
 	}
-	plain, err := aead.Open(nil, data[:aead.NonceSize()], data[aead.NonceSize():], nil)
+	nonce, sealed := data[:aead.NonceSize()], data[aead.NonceSize():]
+	plain, err := aead.Open(sealed[:0], nonce, sealed, nil)
 	r := record.NewReader(plain)
 	for e.number, e.oldest = r.Number(), r.Number(); r.More(); {
 		c := change{name: name{store.Table(r.Bytes()), string(r.Bytes())}, value: bytes.Clone(r.Bytes())}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 )
@@ -17,8 +18,8 @@ type replay struct {
 	stream *Stream
 	index  *index
 
-	parts []byte // of the next entry
-	from  uint64 // the sequence number of the first of those
+	parts [][]byte // of the next entry
+	from  uint64   // the sequence number of the first of those
 	// whole is the number from which no entry is missing, and needed that from which none may be.
 	whole, needed uint64
 	// ended is the sequence number of the last chunk of the last entry.
@@ -59,13 +60,14 @@ func (r *replay) read(m message) {
 	if r.parts == nil {
 		r.from = m.sequence
 	}
-	data := append(r.parts, m.data...)
+	parts := append(r.parts, m.data)
 	if r.parts = nil; m.subject == subjectPart {
-		r.parts = data
+		r.parts = parts
 	}
 	if m.subject != subjectEntry {
 		return
 	}
+	data := slices.Concat(parts...)
 	switch e, ok := openEntry(r.stream.cipher, data); {
 	case ok:
 		if r.ended == 0 || r.fault != nil || e.number != r.index.last.number+1 {
