@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -11,35 +10,6 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
-
-// A policy is a queue's spec with its sizes and durations parsed.
-type policy struct {
-	*model.Queue
-	maxSpool, maxMessageSize int64
-	maxTTL, delay, maxDelay  time.Duration
-}
-
-func newPolicy(spec *model.Queue) policy {
-	delay := spec.RedeliveryDelay.Value()
-	return policy{
-		Queue: spec, maxSpool: spec.MaxSpool.Bytes(), maxMessageSize: spec.MaxMessageSize.Bytes(),
-		maxTTL: spec.MaxTTL.Value(), delay: delay, maxDelay: cmp.Or(spec.MaxRedeliveryDelay.Value(), 64*delay),
-	}
-}
-
-func (p *policy) exclusive() bool { return p.AccessType == model.Exclusive }
-
-func (p *policy) exhausted(en entry) bool {
-	return p.MaxRedeliveries > 0 && int(en.failures) > p.MaxRedeliveries
-}
-
-func (p *policy) redeliveryDelay(failures uint32) time.Duration {
-	delay := p.delay
-	for n := uint32(1); n < failures && delay > 0 && delay < p.maxDelay; n++ {
-		delay *= 2
-	}
-	return min(delay, p.maxDelay)
-}
 
 // A queue indexes its messages in memory. Each is in exactly one of ready, delayed, dying, damaged and a flow.
 type queue struct {
@@ -71,11 +41,6 @@ type queue struct {
 	nextExpiry int64
 	flows      []*Flow // oldest first
 	turn       int     // the index of the flow that is offered the next message
-}
-
-type delayedEntry struct {
-	entry
-	due time.Time
 }
 
 func (q *queue) charge(size int64) {
@@ -181,7 +146,7 @@ func (q *queue) count() int {
 	return q.messages
 }
 
-// The methods below need q.mu.
+// The methods below, and those in redelivery.go, need q.mu.
 
 func (q *queue) push(en entry) {
 	q.ready.push(en)
@@ -266,52 +231,6 @@ func (q *queue) recall() {
 	for _, f := range q.flows {
 		f.trim(0)
 	}
-}
-
-// fail counts a failed delivery of each entry, and has it delivered again or declared dead.
-func (q *queue) fail(entries []entry, cause string) {
-	slices.SortFunc(entries, byPosition)
-	var again []entry
-	for _, en := range entries {
-		en.failures++
-		q.settlements.add(settlement{position: en.position, queue: q.number, failures: en.failures})
-		switch delay := q.policy.redeliveryDelay(en.failures); {
-		case q.policy.exhausted(en):
-			q.kill(death{entry: en, reason: reasonExhausted, cause: cause})
-		case delay > 0:
-			d := delayedEntry{en, time.Now().Add(delay)}
-			i, _ := slices.BinarySearchFunc(q.delayed, d, func(a, b delayedEntry) int { return a.due.Compare(b.due) })
-			q.delayed = slices.Insert(q.delayed, i, d)
-			q.expectExpiry(en)
-		default:
-			again = append(again, en)
-		}
-	}
-	if q.policy.exclusive() {
-		q.recall()
-	}
-	q.restore(again)
-	q.releaseDue()
-}
-
-// releaseDue ends the delays that are over, sets the timer for the next one, and dispatches.
-func (q *queue) releaseDue() {
-	var due []entry
-	for now := time.Now(); len(q.delayed) > 0 && !q.delayed[0].due.After(now); q.delayed = q.delayed[1:] {
-		due = append(due, q.delayed[0].entry)
-	}
-	q.restore(due)
-	if q.timer != nil {
-		q.timer.Stop()
-	}
-	if len(q.delayed) > 0 {
-		q.timer = time.AfterFunc(time.Until(q.delayed[0].due), func() {
-			q.mu.Lock()
-			defer q.mu.Unlock()
-			q.releaseDue()
-		})
-	}
-	q.dispatch()
 }
 
 // dispatch assigns ready messages to the flows that have room.
