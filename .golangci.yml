@@ -69,6 +69,7 @@ linters:
           files:
             - "**/broker/internal/admin/**"
             - "**/broker/internal/bridge/**"
+            - "**/broker/internal/console/**"
             - "**/broker/internal/headers/**"
             - "**/broker/internal/jsonbody/**"
             - "**/broker/internal/mqtt/**"
@@ -88,8 +89,10 @@ linters:
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/ports
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/record
             - github.com/pontoonmq/terraform-provider-pontoon/broker/internal/upload
-            - github.com/pontoonmq/terraform-provider-pontoon/internal/substitution
+            - github.com/pontoonmq/terraform-provider-pontoon/internal/export
             - github.com/pontoonmq/terraform-provider-pontoon/internal/model
+            - github.com/pontoonmq/terraform-provider-pontoon/internal/route
+            - github.com/pontoonmq/terraform-provider-pontoon/internal/substitution
             - github.com/pontoonmq/terraform-provider-pontoon/internal/topic
           deny:
             - { pkg: github.com/pontoonmq, desc: ways in and onward go through the engine }

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/admin"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/console"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/metrics"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/ports"
 )
@@ -157,13 +158,13 @@ func (b *Broker) listenForClients(rest, mqtt string) (*ports.Set, error) {
 // serveAdmin is the last step of starting. At the end, requests of all kinds get the same time to finish.
 func (b *Broker) serveAdmin() {
 	standby := admin.Standby()
-	server := serveHTTP(&http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := serveHTTP(&http.Server{Handler: console.Beside(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s := b.serving(); s != nil {
 			s.admin.ServeHTTP(w, r)
 		} else {
 			standby.ServeHTTP(w, r)
 		}
-	})}, b.admin, b.config.Logger)
+	}))}, b.admin, b.config.Logger)
 	b.closers = append(b.closers, func() error {
 		closed := make(chan error)
 		go func() { closed <- server.close() }()

@@ -98,3 +98,12 @@ func TestALongPollEndsWithAMessageOrWithItsRight(t *testing.T) {
 		brokertest.Contains(t, b.Post("u@v:p", pullPath+verb, body).Body, want)
 	}
 }
+
+func TestAQueuesConsumersAreListedInTurn(t *testing.T) {
+	b := start(t, queue("v/a/q"), user("v/u"))
+	b.Publish("v", "/QUEUE/a/q", "held")
+	receive(t, b, `{}`, "held")
+	connect5(t, b, "device").subscribe("$queue/a/q", 1)
+	brokertest.Contains(t, b.Admin("GET", "/v1/queues/v%2Fa%2Fq/consumers", "").Body, `{"consumers":[`+
+		`{"way":"rest","name":"","username":"u","standby":false,"unacked":1},{"way":"mqtt","name":"device","username":"","standby":true,"unacked":0}]}`)
+}

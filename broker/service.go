@@ -6,6 +6,7 @@ import (
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/admin"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/bridge"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/console"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/mqtt"
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/outbound"
@@ -88,5 +89,6 @@ func (b *Broker) serve(s *service) {
 	// Last, so that no changeset comes before the VPNs' ports are open.
 	s.admin = admin.Handler(s.engine, b.metrics, b.token)
 	b.service.Store(s)
-	logger.Info("serving", "name", b.config.Name, "broker_id", b.ID(), "admin", b.AdminURL(), "rest", b.RESTURL(), "mqtt", b.MQTTURL())
+	logger.Info("serving", "name", b.config.Name, "broker_id", b.ID(), "admin", b.AdminURL(), "rest", b.RESTURL(), "mqtt", b.MQTTURL(),
+		"console", b.AdminURL()+console.Path)
 }

@@ -72,11 +72,7 @@ func (d *routeDataSource) Read(ctx context.Context, req datasource.ReadRequest, 
 	if resp.Diagnostics.Append(req.Config.Get(ctx, &values)...); resp.Diagnostics.HasError() {
 		return
 	}
-	// The session's snapshot would be from before the changes of this apply.
-	found, err := route.Route(nil), d.err
-	if err == nil {
-		found, err = route.Find(ctx, d.client, values.VPN.ValueString(), values.Topic.ValueString())
-	}
+	found, err := d.route(ctx, values.VPN.ValueString(), values.Topic.ValueString())
 	if err != nil {
 		addError(&resp.Diagnostics, "read", "route", err)
 		return
@@ -90,4 +86,16 @@ func (d *routeDataSource) Read(ctx context.Context, req datasource.ReadRequest, 
 	}
 	values.Queues, values.Bridges, values.DeliveryPoints = ids(model.KindQueue), ids(model.KindBridge), ids(model.KindDeliveryPoint)
 	resp.Diagnostics.Append(resp.State.Set(ctx, values)...)
+}
+
+// route reads the configuration anew, since the session's snapshot would be from before the changes of this apply.
+func (s *session) route(ctx context.Context, vpn, name string) (route.Route, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	listing, err := s.client.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return route.Find(listing, vpn, name)
 }

@@ -1,4 +1,4 @@
-// Package export is `pontoon export`: it writes a broker's configuration as HCL.
+// Package export writes a broker's configuration as HCL, for `pontoon export` and the console.
 package export
 
 import (
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
@@ -39,7 +40,7 @@ func HCL(listing *model.Listing, options Options) ([]byte, error) {
 		return nil, fmt.Errorf("VPN %q does not exist", options.VPN)
 	}
 	slices.SortFunc(objects, func(a, b *model.Object) int { return cmp.Or(cmp.Compare(a.VPN(), b.VPN()), a.Compare(b.Key)) })
-	x := &exporter{config: model.NewConfig(objects), addresses: map[model.Key]string{}, taken: map[string]bool{}}
+	x := newExporter(objects)
 	for _, o := range objects {
 		if o.Spec == nil {
 			return nil, fmt.Errorf("this version of the command does not know the kind %q: upgrade it to match the broker", o.Kind)
@@ -47,16 +48,42 @@ func HCL(listing *model.Listing, options Options) ([]byte, error) {
 		x.addresses[o.Key] = x.unique(tfplan.ResourceType(o.Kind)+".", resourceName(o))
 	}
 	for _, o := range objects {
-		resourceType, name, _ := strings.Cut(x.addresses[o.Key], ".")
-		fmt.Fprintf(&x.resources, "\nresource %q %q {\n", resourceType, name)
-		x.body(o, "", o.Kind.Schema(), model.EncodeSpec(o.Spec, nil))
-		x.resources.WriteString("}\n")
+		x.resource(o)
 		if !options.NoImports {
 			fmt.Fprintf(&x.resources, "\n%s\n", tfplan.ImportBlock(x.addresses[o.Key], o.ID))
 		}
 	}
 	return hclwrite.Format(fmt.Appendf(nil, "terraform {\nrequired_providers {\npontoon = { source = %q }\n}\n}\n%s%s",
 		tfplan.ProviderAddress, &x.variables, &x.resources)), nil
+}
+
+// A Snippet is some HCL.
+type Snippet struct {
+	HCL string `json:"hcl"`
+}
+
+// Resource returns the block of one object, which has the names of others as text and a variable for each secret.
+func Resource(o *model.Object) *Snippet {
+	x := newExporter(nil)
+	resourceType := tfplan.ResourceType(o.Kind) + "."
+	if strings.HasPrefix(o.Address, resourceType) && hclsyntax.ValidIdentifier(o.Address[len(resourceType):]) {
+		x.addresses[o.Key] = o.Address
+	} else {
+		x.addresses[o.Key] = x.unique(resourceType, resourceName(o))
+	}
+	x.resource(o)
+	return &Snippet{string(hclwrite.Format([]byte(strings.TrimPrefix(x.resources.String(), "\n"))))}
+}
+
+func newExporter(objects []*model.Object) *exporter {
+	return &exporter{config: model.NewConfig(objects), addresses: map[model.Key]string{}, taken: map[string]bool{}}
+}
+
+func (x *exporter) resource(o *model.Object) {
+	resourceType, name, _ := strings.Cut(x.addresses[o.Key], ".")
+	fmt.Fprintf(&x.resources, "\nresource %q %q {\n", resourceType, name)
+	x.body(o, "", o.Kind.Schema(), model.EncodeSpec(o.Spec, nil))
+	x.resources.WriteString("}\n")
 }
 
 func resourceName(o *model.Object) string {

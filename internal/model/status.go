@@ -68,6 +68,20 @@ type QueueStatus struct {
 	Discards  map[string]int64 `json:"discards" doc:"Messages refused, discarded or dead since the broker started, by reason."`
 }
 
+// A Consumer is a client that is attached to a queue.
+type Consumer struct {
+	Way      string `json:"way" doc:"One of mqtt, rest, bridge and rest_delivery_point."`
+	Name     string `json:"name" doc:"An MQTT client's ID, the VPN that a bridge pulls into, or a delivery point's name."`
+	Username string `json:"username" doc:"Empty for an anonymous client and for a delivery point."`
+	Standby  bool   `json:"standby" doc:"Whether it waits for its turn at an exclusive queue."`
+	Unacked  int    `json:"unacked" doc:"Messages that it holds."`
+}
+
+// Consumers is a list of consumers.
+type Consumers struct {
+	Consumers []Consumer `json:"consumers"`
+}
+
 // BridgeStatus is the status of a bridge.
 type BridgeStatus struct {
 	Health

@@ -2,11 +2,9 @@
 package route
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
-	"github.com/pontoonmq/terraform-provider-pontoon/internal/client"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/topic"
 )
@@ -100,20 +98,21 @@ func (r Route) Reached(kinds ...model.Kind) []model.Key {
 // Destinations are the kinds of object that a message can reach.
 var Destinations = []model.Kind{model.KindQueue, model.KindBridge, model.KindDeliveryPoint}
 
-// Find returns the route of a message by a broker's current configuration.
-func Find(ctx context.Context, c *client.Client, vpn, name string) (Route, error) {
+// An Answer is a route as the command and the admin API give it.
+type Answer struct {
+	Stops Route `json:"stops"`
+}
+
+// Find returns the route of a message, which is never nil, by a broker's configuration.
+func Find(listing *model.Listing, vpn, name string) (Route, error) {
 	if err := topic.Check(name); err != nil {
 		return nil, fmt.Errorf("the topic %w", err)
-	}
-	listing, err := c.Config(ctx)
-	if err != nil {
-		return nil, err
 	}
 	m := NewMap(model.NewConfig(listing.Objects))
 	if m.routers[vpn] == nil {
 		return nil, fmt.Errorf("VPN %q does not exist", vpn)
 	}
-	return m.Route(vpn, name), nil
+	return append(Route{}, m.Route(vpn, name)...), nil
 }
 
 // Route follows a guaranteed message from a VPN, entering each further VPN by its shortest way. It assumes that queues

@@ -19,17 +19,20 @@ func routeCommand() *cobra.Command {
 bridges, and why it would not get into the others on its way. Nothing is published.`,
 		Example: "  pontoon route store orders/eu/created",
 		Args:    cobra.ExactArgs(2),
+
+		ValidArgsFunction: completeVPN,
 	}
 	format := formatFlag(cmd)
 	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, args []string) error {
-		found, err := route.Find(cmd.Context(), c, args[0], args[1])
+		listing, err := c.Config(cmd.Context())
 		if err != nil {
 			return err
 		}
-		result := struct {
-			Stops route.Route `json:"stops"`
-		}{append(route.Route{}, found...)}
-		return format.print(cmd.OutOrStdout(), result, func() string {
+		found, err := route.Find(listing, args[0], args[1])
+		if err != nil {
+			return err
+		}
+		return format.print(cmd.OutOrStdout(), route.Answer{Stops: found}, func() string {
 			if len(found) == 0 {
 				return "It matches no subscription.\n"
 			}
@@ -47,7 +50,7 @@ func describeStops(out *strings.Builder, r route.Route, from model.Key, indent s
 		switch {
 		case stop.From != from:
 		case stop.Blocked != "":
-			fmt.Fprintf(out, "%snot %s: %s\n", indent, stop.Label(), stop.Blocked)
+			fmt.Fprintf(out, "%s%s\n", indent, yellow.Sprintf("not %s: %s", stop.Label(), stop.Blocked))
 		default:
 			fmt.Fprintf(out, "%s%s\n", indent, stop.Label())
 			describeStops(out, r, stop.Key, indent+"  ")

@@ -35,7 +35,7 @@ func Handler(e *engine.Engine, m *metrics.Metrics, operatorToken string) http.Ha
 	return withProblems(mux)
 }
 
-func (a *api) serve(w http.ResponseWriter, hr *http.Request, route route) (err error) {
+func (a *api) serve(w http.ResponseWriter, hr *http.Request, route endpoint) (err error) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	r := &request{Request: hr, api: a, release: func() {}}

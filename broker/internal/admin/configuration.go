@@ -5,7 +5,9 @@ import (
 	"strconv"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/engine"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/export"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/route"
 )
 
 func (a *api) getConfig(r *request) (*model.Listing, error) {
@@ -26,6 +28,29 @@ func (a *api) getObject(r *request) (*model.Report, error) {
 		return nil, notFound(key)
 	}
 	return report, nil
+}
+
+func (a *api) getHCL(r *request) (*export.Snippet, error) {
+	report, err := a.getObject(r)
+	if err != nil {
+		return nil, err
+	}
+	return export.Resource(report.Object), nil
+}
+
+func (a *api) getRoute(r *request) (*route.Answer, error) {
+	vpn := r.query.Get("vpn")
+	if vpn == "" {
+		return nil, problem(http.StatusBadRequest, "vpn is required")
+	}
+	if _, err := r.scope(vpn); err != nil {
+		return nil, err
+	}
+	stops, err := route.Find(a.engine.Listing(r.token.Scope), vpn, r.query.Get("topic"))
+	if err != nil {
+		return nil, problem(http.StatusBadRequest, "%v", err)
+	}
+	return &route.Answer{Stops: stops}, nil
 }
 
 func (a *api) getOverview(r *request) (*model.Overview, error) {

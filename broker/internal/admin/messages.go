@@ -32,6 +32,10 @@ func (a *api) browse(r *request) (*model.Page, error) {
 	return onQueue(r, func(key model.Key) (*model.Page, error) { return a.engine.Browse(key, r.query.Get("after"), limit) })
 }
 
+func (a *api) getConsumers(r *request) (*model.Consumers, error) {
+	return onQueue(r, a.engine.Consumers)
+}
+
 func (a *api) purge(r *request) (*model.Purged, error) {
 	return onQueue(r, func(key model.Key) (*model.Purged, error) { return a.engine.Purge(r.Context(), key) })
 }

@@ -63,6 +63,7 @@ var parameterDocs = map[string]struct{ kind, doc string }{
 	"after":           {"string", "The next of the previous page."},
 	"limit":           {"integer", "The size of the page, from 1 to 1000. The default is 100."},
 	"vpn":             {"string", "The name of a VPN."},
+	"topic":           {"string", "The topic of the message."},
 	"client_id":       {"string", "The client ID of the session."},
 	"origin":          {"string", "The queue in which the messages died."},
 	"Idempotency-Key": {"string", "Makes a repeat of the request return the first receipt."},
@@ -74,7 +75,7 @@ func describeParameter(name, in string) parameter {
 
 var wildcard = regexp.MustCompile(`\{(\w+)\}`)
 
-func describeAPI(routes []route) *document {
+func describeAPI(routes []endpoint) *document {
 	d := &document{OpenAPI: "3.0.3", Paths: map[string]map[string]operation{}}
 	d.Info.Title, d.Info.Version = "Pontoon admin API", "1"
 	d.Components.Schemas, d.Components.Security = schemas{}, map[string]securityScheme{"token": {"http", "bearer"}}

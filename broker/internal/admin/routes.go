@@ -4,11 +4,13 @@ import (
 	"net/http"
 	"reflect"
 
+	"github.com/klauspost/compress/gzhttp"
+
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
-// A route is all that there is to say of an endpoint, for the mux and for the OpenAPI document alike.
-type route struct {
+// An endpoint has all that there is to say of a route, for the mux and for the OpenAPI document alike.
+type endpoint struct {
 	name, pattern, summary string
 	access                 access
 	query                  []string
@@ -22,16 +24,19 @@ type handler struct {
 	answerType   string
 }
 
-func (a *api) routes() []route {
+func (a *api) routes() []endpoint {
 	query := func(names ...string) []string { return names }
-	return []route{
+	return []endpoint{
 		{"applyChangeset", "POST /v1/changesets", "Applies a changeset whole or not at all. Unless it is a dry run, it needs the role admin.",
 			planners, query("dry_run"), taking[model.Changeset](answering(a.postChangeset))},
 		{"getHistory", "GET /v1/changesets", "Returns the receipts of past changesets, newest first.", planners, query("before", "limit"), answering(a.getHistory)},
 		{"mark", "POST /v1/marks", "Sets the source and address of objects.", admins, nil, taking[model.Marks](answering(a.postMarks))},
 		{"getConfig", "GET /v1/config", "Returns every object, at one revision.", planners, nil, answering(a.getConfig)},
 		{"getObject", "GET /v1/objects/{kind}/{id...}", "Returns one object with its status.", planners, nil, answering(a.getObject)},
-		{"getStatus", "GET /v1/status", "Returns the status of VPNs, queues, bridges and delivery points.", planners, query("vpn"), answering(a.getOverview)},
+		{"getHCL", "GET /v1/hcl/{kind}/{id...}", "Returns one object as a Terraform resource.", planners, nil, answering(a.getHCL)},
+		{"getRoute", "GET /v1/route", "Returns where a guaranteed message would go.", planners, query("vpn", "topic"), answering(a.getRoute)},
+		{"getStatus", "GET /v1/status", "Returns the status of VPNs, queues, bridges and delivery points.", planners, query("vpn"), compressed(answering(a.getOverview))},
+		{"listConsumers", "GET /v1/queues/{id}/consumers", "Lists a queue's consumers.", planners, nil, answering(a.getConsumers)},
 		{"browse", "GET /v1/queues/{id}/messages", "Returns a queue's messages without consuming them.", admins, query("after", "limit"), answering(a.browse)},
 		{"purge", "POST /v1/queues/{id}/purge", "Deletes every message of a queue.", admins, nil, answering(a.purge)},
 		{"redrive", "POST /v1/queues/{id}/redrive", "Moves dead messages back to their queues.", admins, query("origin"), answering(a.redrive)},
@@ -64,5 +69,15 @@ func answering[T any](handle func(*request) (*T, error)) handler {
 
 func taking[T any](h handler) handler {
 	h.body = reflect.TypeFor[T]()
+	return h
+}
+
+// compressed is for a large answer that the console asks for again and again.
+func compressed(h handler) handler {
+	serve := h.serve
+	h.serve = func(w http.ResponseWriter, r *request) (err error) {
+		gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { err = serve(w, r) }))(w, r.Request)
+		return err
+	}
 	return h
 }

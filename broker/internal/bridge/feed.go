@@ -132,7 +132,7 @@ func (f *feed) attach() bool {
 	if f.flow != nil && f.detached == nil {
 		return true
 	}
-	flow, err := f.client.Consume(f.queue, engine.FlowOptions{Wake: f.source.wake})
+	flow, err := f.client.Consume(f.queue, engine.FlowOptions{Way: string(model.KindBridge), Name: f.source.login.Into, Wake: f.source.wake})
 	if f.detached = err; err != nil {
 		f.rest()
 		return false

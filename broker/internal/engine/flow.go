@@ -28,6 +28,8 @@ type Delivery struct {
 
 // FlowOptions configure a flow.
 type FlowOptions struct {
+	// Way and Name are how the list of a queue's consumers shows it: see [model.Consumer].
+	Way, Name string
 	// Window is the most messages that the flow may hold. The queue's max_unacked also limits that.
 	Window int
 	// Wake, if set, is signalled whenever Take may have something new to return. It needs room for one value, and may
@@ -38,9 +40,10 @@ type FlowOptions struct {
 // A Flow is a consumer's attachment to a queue. One goroutine at a time takes from it; any may settle.
 // Settling a message that the flow does not hold does nothing.
 type Flow struct {
-	queue  *queue
-	client *Client
-	wake   chan struct{}
+	queue     *queue
+	client    *Client
+	wake      chan struct{}
+	way, name string
 
 	// These are guarded by queue.mu.
 	window   int
@@ -61,7 +64,7 @@ func (c *Client) Consume(name string, options FlowOptions) (*Flow, error) {
 }
 
 func (c *Client) attach(q *queue, options FlowOptions) (*Flow, error) {
-	f := &Flow{queue: q, client: c, wake: options.Wake, window: options.Window, unacked: map[store.Position]entry{}}
+	f := &Flow{queue: q, client: c, wake: options.Wake, way: options.Way, name: options.Name, window: options.Window, unacked: map[store.Position]entry{}}
 	if f.wake == nil {
 		f.wake = make(chan struct{}, 1)
 	}

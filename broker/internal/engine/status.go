@@ -32,6 +32,23 @@ func (e *Engine) Overview(scope model.Scope) *model.Overview {
 	return overview
 }
 
+// Consumers lists those of a queue, in the order in which they came.
+func (e *Engine) Consumers(key model.Key) (*model.Consumers, error) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	q := e.queue(key)
+	if q == nil {
+		return nil, ErrNoQueue
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	list := make([]model.Consumer, len(q.flows))
+	for i, f := range q.flows {
+		list[i] = model.Consumer{Way: f.way, Name: f.name, Username: f.client.username, Standby: i > 0 && q.policy.exclusive(), Unacked: len(f.unacked)}
+	}
+	return &model.Consumers{Consumers: list}, nil
+}
+
 func (e *Engine) status(o *model.Object) model.Status {
 	v := e.vpns[o.VPN()]
 	if w := e.workers.running[o.Key]; w != nil {

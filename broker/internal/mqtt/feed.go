@@ -38,10 +38,11 @@ type unacked struct {
 }
 
 func (o *outbound) flowOptions() engine.FlowOptions {
-	if o.throttled {
-		return engine.FlowOptions{Wake: o.wake}
+	options := engine.FlowOptions{Way: "mqtt", Name: o.conn.key.id, Wake: o.wake}
+	if !o.throttled {
+		options.Window = o.window
 	}
-	return engine.FlowOptions{Window: o.window, Wake: o.wake}
+	return options
 }
 
 func (o *outbound) feedOf(queue string) *feed {

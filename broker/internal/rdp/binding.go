@@ -24,7 +24,7 @@ type binding struct {
 }
 
 // attach tries to get a flow if the binding needs one and its time has come.
-func (b *binding) attach(client *engine.Client, wake chan struct{}) (attempted bool, err error) {
+func (b *binding) attach(client *engine.Client, options engine.FlowOptions) (attempted bool, err error) {
 	switch {
 	case b.flow != nil:
 		if err = b.flow.Err(); err == nil {
@@ -34,7 +34,7 @@ func (b *binding) attach(client *engine.Client, wake chan struct{}) (attempted b
 	case time.Now().Before(b.retryAt):
 		return false, nil
 	default:
-		b.flow, err = client.Consume(b.spec.Queue, engine.FlowOptions{Wake: wake})
+		b.flow, err = client.Consume(b.spec.Queue, options)
 	}
 	b.retryAt = time.Now().Add(attachDelay)
 	return true, err

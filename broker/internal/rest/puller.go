@@ -52,7 +52,7 @@ func (ps *pullers) enter(client *engine.Client, key pullerKey) (*puller, error) 
 	defer ps.mu.Unlock()
 	p := ps.all[key]
 	if p == nil || p.flow.Err() != nil {
-		flow, err := client.Consume(key.queue, engine.FlowOptions{})
+		flow, err := client.Consume(key.queue, engine.FlowOptions{Way: "rest"})
 		if err != nil {
 			return nil, err
 		}
