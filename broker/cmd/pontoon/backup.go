@@ -42,7 +42,11 @@ earlier backup only once it is whole.`,
 		defer backup.Close()
 		var verification store.Verification
 		defer func() { warnOfDamage(cmd, verification.Damaged) }()
-		copyTo := func(w io.Writer) error { return store.ReadBackup(io.TeeReader(backup, w), verification.Check) }
+		copyTo := func(w io.Writer) error {
+			progress := showProgress("Backing up")
+			defer progress.stop()
+			return store.ReadBackup(io.TeeReader(backup, io.MultiWriter(w, progress)), verification.Check)
+		}
 		if args[0] == stream {
 			return copyTo(cmd.OutOrStdout())
 		}

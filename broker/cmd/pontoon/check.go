@@ -22,6 +22,8 @@ The exit status is 0 if the plan would apply, 2 if it would be refused, and 1 on
 	}
 	format, allowDataLoss := formatFlag(cmd, formatMarkdown), dataLossFlag(cmd)
 	cmd.RunE = inTerraformFolder(1, func(ctx context.Context, r *terraform.Runner, planFile string) error {
+		progress := showProgress("Planning")
+		defer progress.stop()
 		proposal, err := r.Propose(ctx, planFile, io.Discard, *allowDataLoss)
 		if err != nil {
 			return err
@@ -30,6 +32,7 @@ The exit status is 0 if the plan would apply, 2 if it would be refused, and 1 on
 		if err != nil {
 			return err
 		}
+		progress.stop()
 		return format.printReport(cmd.OutOrStdout(), report, report.WouldApply)
 	})
 	return cmd

@@ -21,7 +21,9 @@ The exit status is 0 for no drift, 2 for drift, and 1 on an error.`,
 	}
 	format := formatFlag(cmd, formatMarkdown)
 	cmd.RunE = inTerraformFolder(0, func(ctx context.Context, r *terraform.Runner, _ string) error {
+		progress := showProgress("Comparing")
 		report, err := drift.Run(ctx, r)
+		progress.stop()
 		if err != nil {
 			return err
 		}

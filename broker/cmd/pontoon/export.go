@@ -9,6 +9,7 @@ import (
 
 func exportCommand() *cobra.Command {
 	var options export.Options
+	var vpn *string
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Print a broker's configuration as HCL",
@@ -22,6 +23,7 @@ each becomes a variable, which the first apply sets again.`,
 			if err != nil {
 				return err
 			}
+			options.VPN = *vpn
 			hcl, err := export.HCL(listing, options)
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(hcl)
@@ -29,7 +31,7 @@ each becomes a variable, which the first apply sets again.`,
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&options.VPN, "vpn", "", "export only the VPN with this `name`")
+	vpn = vpnFlag(cmd)
 	cmd.Flags().BoolVar(&options.NoImports, "no-imports", false, "leave out the import blocks, to build a copy")
 	return cmd
 }

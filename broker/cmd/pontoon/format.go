@@ -28,6 +28,7 @@ type format struct {
 func formatFlag(cmd *cobra.Command, more ...string) *format {
 	f := &format{formatText, slices.Concat([]string{formatText}, more, []string{formatJSON})}
 	cmd.Flags().Var(f, "format", "one of "+strings.Join(f.allowed, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(f.allowed, cobra.ShellCompDirectiveNoFileComp))
 	return f
 }
 
@@ -60,7 +61,8 @@ func (f *format) printReport(out io.Writer, result interface{ Document() *report
 		if f.name == formatMarkdown {
 			return result.Document().Markdown()
 		}
-		return result.Document().Text()
+		title, rest, _ := strings.Cut(result.Document().Text(), "\n")
+		return verdictColours[clean].Sprint(title) + "\n" + rest
 	})
 	if err == nil && !clean {
 		return errFound

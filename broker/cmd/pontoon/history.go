@@ -59,7 +59,7 @@ func describeHistory(receipts []model.Receipt) string {
 }
 
 func describeOutcome(out *strings.Builder, o model.Outcome) {
-	fmt.Fprintf(out, "  %s %s%s\n", o.Op.Sign(), o.Label(), aside(o.Address))
+	fmt.Fprintf(out, "  %s %s%s\n", opColour(o.Op).Sprint(o.Op.Sign()), o.Label(), aside(o.Address))
 	for _, d := range o.Differences {
 		switch before, after := d.Values(); o.Op {
 		case model.Create:

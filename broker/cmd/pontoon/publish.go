@@ -21,7 +21,8 @@ func publishCommand() *cobra.Command {
 		Long:  "Publish a guaranteed message, with no client username. Without a payload, standard input is the payload.",
 		Example: `  pontoon publish shop orders/eu/created '{"id":1}' --content-type application/json
   pontoon publish shop orders --queue <order.bin`,
-		Args: cobra.RangeArgs(2, 3),
+		Args:              cobra.RangeArgs(2, 3),
+		ValidArgsFunction: completeVPN,
 	}
 	var m model.Envelope
 	format, flags := formatFlag(cmd), cmd.Flags()

@@ -13,13 +13,6 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
-// group returns a command that only has others under it, and refuses a word that is none of them.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
 func queueCommand() *cobra.Command {
 	return group("queue", "List, browse, purge and redrive queues", queueListCommand(), browseCommand(), purgeCommand(), redriveCommand())
 }
@@ -35,7 +28,7 @@ func queueTable(reports []*model.Report) table {
 }
 
 func queueListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List queues with their depths", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List queues with their depths", Example: "  pontoon queue list --vpn shop", Args: cobra.NoArgs}
 	format, vpn := formatFlag(cmd), vpnFlag(cmd)
 	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 		overview, err := c.Overview(cmd.Context(), *vpn)
@@ -56,6 +49,8 @@ func browseCommand() *cobra.Command {
 		Short:   "Show a queue's messages without consuming them",
 		Example: "  pontoon queue browse shop dead --limit 5",
 		Args:    cobra.ExactArgs(2),
+
+		ValidArgsFunction: completeQueue,
 	}
 	format := formatFlag(cmd)
 	limit := cmd.Flags().Int("limit", 20, "how many messages to show, up to 1000")
@@ -115,13 +110,17 @@ func purgeCommand() *cobra.Command {
 		Short:   "Delete every message in a queue",
 		Example: "  pontoon queue purge shop dead --yes",
 		Args:    cobra.ExactArgs(2),
+
+		ValidArgsFunction: completeQueue,
 	}
 	format, yes := formatFlag(cmd), cmd.Flags().Bool("yes", false, "confirm that the messages are to be lost")
 	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, args []string) error {
 		if !*yes {
 			return errors.New("a purge cannot be undone: confirm it with --yes")
 		}
+		progress := showProgress("Purging")
 		purged, err := c.Purge(cmd.Context(), args[0], args[1])
+		progress.stop()
 		if err != nil {
 			return err
 		}
@@ -138,10 +137,14 @@ func redriveCommand() *cobra.Command {
 is atomic. A message that its queue cannot take stays, and is counted by reason.`,
 		Example: "  pontoon queue redrive shop dead --origin orders",
 		Args:    cobra.ExactArgs(2),
+
+		ValidArgsFunction: completeQueue,
 	}
 	format, origin := formatFlag(cmd), cmd.Flags().String("origin", "", "move only the messages that died in this `queue`")
 	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, args []string) error {
+		progress := showProgress("Moving")
 		result, err := c.Redrive(cmd.Context(), args[0], args[1], *origin)
+		progress.stop()
 		if err != nil {
 			return err
 		}

@@ -52,54 +52,26 @@ The broker keeps the identity that it had, so Terraform's state still fits it.`,
 		}
 		defer backup.Close()
 		var contents broker.Contents
+		progress := showProgress("Restoring")
 		if config.JetStream == nil {
-			contents, err = broker.Restore(config.DataDir, backup, *replace)
+			contents, err = broker.Restore(config.DataDir, io.TeeReader(backup, progress), *replace)
 		} else {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			context.AfterFunc(ctx, stop) // a second signal ends the process at once
-			contents, err = broker.RestoreJetStream(ctx, config, backup, *replace)
+			contents, err = broker.RestoreJetStream(ctx, config, io.TeeReader(backup, progress), *replace)
 		}
+		progress.stop()
 		switch {
 		case errors.Is(err, broker.ErrHoldsData):
 			return fmt.Errorf("%w: restore to a new folder or name, or pass --replace to lose that data", err)
 		case errors.Is(err, broker.ErrActive):
 			return fmt.Errorf("%w: stop all of its processes first", err)
 		case err != nil:
-			return fmt.Errorf("restore %s: %w", args[0], explainPlaintext(err))
+			return fmt.Errorf("restore %s: %w", args[0], advise(err))
 		}
 		warnOfDamage(cmd, contents.Damaged)
 		return format.print(cmd.OutOrStdout(), contents, func() string { return fmt.Sprintf("Restored %s.\n", describeContents(contents)) })
-	}
-	return cmd
-}
-
-func compactCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "compact",
-		Short:   "Give the free space in a stopped broker's data back to the disk",
-		Long:    "Give the free space in a stopped broker's data back to the disk. It needs room for a copy of what is in use.",
-		Example: "  pontoon compact --data-dir ./data",
-		Args:    cobra.NoArgs,
-	}
-	shared := pflag.NewFlagSet("", pflag.ContinueOnError) // with serve, and so with variables
-	format, dir := formatFlag(cmd), shared.String("data-dir", "", dataDirUsage+" (required)")
-	cmd.Flags().AddFlagSet(shared)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := flagsFromEnvironment(shared); err != nil {
-			return err
-		}
-		if *dir == "" {
-			return errNoDataDir
-		}
-		c, err := broker.Compact(*dir)
-		if err != nil {
-			return err
-		}
-		warnOfDamage(cmd, c.Damaged)
-		return format.print(cmd.OutOrStdout(), c, func() string {
-			return fmt.Sprintf("Compacted %s, from %s to %s.\n", describeContents(c.Contents), size(c.BytesBefore), size(c.BytesAfter))
-		})
 	}
 	return cmd
 }

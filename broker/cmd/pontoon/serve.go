@@ -104,7 +104,7 @@ func serve(ctx context.Context, config broker.Config) error {
 	}
 	b, err := start(ctx, config)
 	if err != nil {
-		return explainPlaintext(err)
+		return advise(err)
 	}
 	select {
 	case <-ctx.Done():

@@ -15,7 +15,7 @@ func sessionCommand() *cobra.Command {
 }
 
 func sessionListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List sessions with what waits for them", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List sessions with what waits for them", Example: "  pontoon session list --vpn shop", Args: cobra.NoArgs}
 	format, vpn := formatFlag(cmd), vpnFlag(cmd)
 	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 		list, err := c.Sessions(cmd.Context(), *vpn)
@@ -43,6 +43,8 @@ func sessionDeleteCommand() *cobra.Command {
 		Short:   "Delete a session with its messages, and disconnect its client",
 		Example: "  pontoon session delete shop sensor-17",
 		Args:    cobra.ExactArgs(2),
+
+		ValidArgsFunction: completeVPN,
 	}
 	format := formatFlag(cmd)
 	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, args []string) error {

@@ -11,7 +11,9 @@ import (
 )
 
 func vpnFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("vpn", "", "show only the VPN with this `name`")
+	vpn := cmd.Flags().String("vpn", "", "only the VPN with this `name`")
+	_ = cmd.RegisterFlagCompletionFunc("vpn", completeVPN) // fails only for a flag that is not there
+	return vpn
 }
 
 func statusCommand() *cobra.Command {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -70,16 +69,4 @@ func readSecretKey(file string) ([]byte, error) {
 		return nil, fmt.Errorf("%s must hold 32 bytes in base64, in UTF-8; make them with: openssl rand -base64 32", file)
 	}
 	return key, nil
-}
-
-// explainPlaintext adds what to do about a connection that needs TLS.
-func explainPlaintext(err error) error {
-	if !errors.Is(err, broker.ErrPlaintext) {
-		return err
-	}
-	remedy := "pass --tls-cert and --tls-key"
-	if strings.Contains(err.Error(), "NATS") {
-		remedy = "write tls:// in --store"
-	}
-	return fmt.Errorf("%w: %s or, on a network that you trust, --allow-plaintext", err, remedy)
 }

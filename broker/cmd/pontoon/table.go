@@ -6,36 +6,63 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"github.com/fatih/color"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
 // A table is rows under a heading, in columns.
-type table [][]string
+type table [][]cell
 
-func newTable(heading ...string) table { return table{heading} }
+type cell struct {
+	text   string
+	colour *color.Color // or nil
+}
 
-func (t *table) add(cells ...any) {
-	row := make([]string, len(cells))
-	for i, cell := range cells {
-		row[i] = printable(fmt.Sprint(cell))
+func newTable(heading ...string) table {
+	row := make([]cell, len(heading))
+	for i, text := range heading {
+		row[i] = cell{text, bold}
+	}
+	return table{row}
+}
+
+func (t *table) add(values ...any) {
+	row := make([]cell, len(values))
+	for i, value := range values {
+		state, _ := value.(model.State)
+		row[i] = cell{printable(fmt.Sprint(value)), stateColours[state]}
 	}
 	*t = append(*t, row)
 }
 
-// or returns the table or, if it has no rows, a text.
+// or returns the table or, if it has no rows, a text. It pads the cells itself, since text/tabwriter would count their colours.
 func (t table) or(empty string) string {
 	if len(t) == 1 {
 		return empty
 	}
-	var out strings.Builder
-	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	widths := make([]int, len(t[0]))
 	for _, row := range t {
-		fmt.Fprintln(w, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+		for i, c := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(c.text)+2)
+		}
 	}
-	_ = w.Flush() // into memory
+	var out strings.Builder
+	for _, row := range t {
+		var line strings.Builder
+		for i, c := range row {
+			padding := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(c.text))
+			if c.colour != nil {
+				c.text = c.colour.Sprint(c.text)
+			}
+			line.WriteString(c.text + padding)
+		}
+		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
 	return out.String()
 }
 

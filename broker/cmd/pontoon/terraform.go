@@ -39,7 +39,7 @@ func inTerraformFolder(planFiles int, run func(ctx context.Context, r *terraform
 		}
 		defer r.Close()
 		if err := run(ctx, r, planFile); err == nil || ctx.Err() == nil {
-			return err
+			return advise(err)
 		}
 		return context.Cause(ctx)
 	}

@@ -51,7 +51,7 @@ terraform plan, pontoon check and pontoon drift.`,
 }
 
 func tokenListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the tokens, without their secrets", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List the tokens, without their secrets", Example: "  pontoon token list --format json", Args: cobra.NoArgs}
 	format := formatFlag(cmd)
 	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 		list, err := c.Tokens(cmd.Context())

@@ -83,10 +83,15 @@ type Folder struct {
 	broker *brokertest.Broker
 }
 
-// New returns an initialised folder with config as its main.tf. The broker may be nil.
+// Empty returns a folder with nothing in it. The broker may be nil.
+func Empty(t testing.TB, b *brokertest.Broker) *Folder {
+	return &Folder{Dir: t.TempDir(), t: t, broker: b}
+}
+
+// New returns an initialised folder with config as its main.tf.
 func New(t testing.TB, b *brokertest.Broker, config string) *Folder {
 	t.Helper()
-	f := &Folder{Dir: t.TempDir(), t: t, broker: b}
+	f := Empty(t, b)
 	f.WriteFile("versions.tf", Requirements)
 	f.Run(0, "init")
 	f.Write(config)

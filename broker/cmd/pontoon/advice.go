@@ -1,0 +1,73 @@
+package main
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pontoonmq/terraform-provider-pontoon/broker"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
+)
+
+// advise adds what to do next to an error from code that does not know the command's flags and variables.
+func advise(err error) error {
+	if advice := adviceFor(err); advice != "" {
+		return fmt.Errorf("%w\n%s", err, advice)
+	}
+	return err
+}
+
+func adviceFor(err error) string {
+	network, _ := errors.AsType[*net.OpError](err)
+	problem, _ := errors.AsType[*model.Problem](err)
+	switch {
+	case errors.Is(err, broker.ErrPlaintext) && strings.Contains(err.Error(), "NATS"):
+		return "Write tls:// in --store or, on a network that you trust, pass --allow-plaintext."
+	case errors.Is(err, broker.ErrPlaintext):
+		return "Pass --tls-cert and --tls-key or, on a network that you trust, --allow-plaintext."
+	case network != nil && network.Op == "listen":
+		return "Stop what has that address, or name another with --admin-listen, --rest-listen or --mqtt-listen."
+	case err != nil && strings.Contains(err.Error(), "NATS"):
+		return "" // the rest is about reaching a broker
+	case network != nil && network.Op == "dial":
+		return "Check that the broker runs, and that PONTOON_URL is the address of its admin API."
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return `To trust the broker's own authority, set PONTOON_CA_CERT="$(cat ca.pem)".`
+	case problem == nil:
+		return ""
+	case problem.Status == http.StatusUnauthorized:
+		return "Set PONTOON_TOKEN to one from `pontoon token create`, or to the operator's: admin.token in the data folder."
+	case problem.Status == http.StatusNotFound && problem.Faults.Has(model.CodeNotFound):
+		return "`pontoon status` lists what there is."
+	}
+	return ""
+}
+
+// explainArguments has a command, and those under it, answer the wrong arguments with the right ones.
+func explainArguments(cmd *cobra.Command) {
+	for _, under := range cmd.Commands() {
+		explainArguments(under)
+	}
+	check := cmd.Args
+	if check == nil {
+		return
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) == nil {
+			return nil
+		}
+		if cmd.HasSubCommands() {
+			var names []string
+			for _, under := range cmd.Commands() {
+				names = append(names, under.Name())
+			}
+			return fmt.Errorf("unknown command %q: %s has %s", args[0], cmd.CommandPath(), strings.Join(names, ", "))
+		}
+		return fmt.Errorf("got %s, but the usage is: %s\nFor example:\n%s", model.Count(len(args), "argument"), cmd.UseLine(), cmd.Example)
+	}
+}
