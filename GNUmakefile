@@ -7,13 +7,23 @@ WITH_TERRAFORM := internal/tools/with-terraform.sh
 # The race detector needs a C compiler.
 RACE = $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 
-.PHONY: build install demo cluster-demo nats-server test torture cluster-torture bench acceptance lint docs
+.PHONY: build install dist package-test demo cluster-demo nats-server test torture cluster-torture bench acceptance lint docs
 
 build:
 	$(GO_BUILD) -o bin/ . ./broker/cmd/pontoon
 
 install: build
 	internal/tools/install.sh
+
+VERSION := 0.1.0
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+dist:
+	rm -rf dist
+	go run ./internal/dist -version '$(VERSION)' $(PLATFORMS)
+
+# Installs from dist/, and from a clone of the last commit, and runs the quickstart with each.
+package-test: dist
+	$(WITH_TERRAFORM) go test -count=1 -timeout=20m -v -run Package ./internal/e2e -dist '$(CURDIR)/dist'
 
 demo: build
 	$(WITH_TERRAFORM) examples/quickstart/demo.sh

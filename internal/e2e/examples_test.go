@@ -44,6 +44,14 @@ func TestTheReferenceExamplesWorkTogether(t *testing.T) {
 		"pontoon_queue.orders", "pontoon_subscription.created", "pontoon_bridge.from_partner", "pontoon_rest_delivery_point.fulfilment")
 	f.Write(resources + examples(t, "resources/*/import-by-string-id.tf"))
 	f.Apply().Has(t, "7 imported, 0 added")
+
+	if strings.Contains(f.Run(0, "-help").Stdout, " query ") { // from Terraform 1.14
+		f.WriteFile("all.tfquery.hcl", examples(t, "list-resources/*/*.tfquery.hcl"))
+		found := f.Run(0, "query")
+		for _, kind := range model.Kinds {
+			found.Has(t, "list.pontoon_"+string(kind)+".all")
+		}
+	}
 }
 
 func TestModulesAndEnvironmentsPassTheirOwnTests(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -79,9 +78,7 @@ func TestSessionsAreGuardedButAreNotDrift(t *testing.T) {
 // TestMosquittoAndCurl drives the real daemon with clients that are not Go's. CI has them, and elsewhere they may be missing.
 func TestMosquittoAndCurl(t *testing.T) {
 	for _, program := range []string{"mosquitto_pub", "mosquitto_sub", "curl"} {
-		if _, err := exec.LookPath(program); err != nil && os.Getenv("PONTOON_TEST_CLIENTS") == "" {
-			t.Skip(err)
-		}
+		brokertest.Installed(t, program)
 	}
 	t.Parallel()
 	authority := brokertest.NewAuthority(t)

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -73,9 +72,7 @@ func (tr *trace) call(name, file, args string) {
 }
 
 func TestEveryAnswerComesAfterItsSync(t *testing.T) {
-	if _, err := exec.LookPath("strace"); err != nil && os.Getenv("PONTOON_TEST_CLIENTS") == "" {
-		t.Skip("strace is not installed")
-	}
+	brokertest.Installed(t, "strace")
 	root, _ := filepath.EvalSymlinks(t.TempDir())
 	output := filepath.Join(t.TempDir(), "trace")
 	// With -D the broker is the test's own child, and gets its signals.

@@ -35,6 +35,16 @@ var program = sync.OnceValues(func() (string, error) {
 	return strings.TrimSpace(string(path)), err
 })
 
+// Program returns the path of nats-server.
+func Program(t testing.TB) string {
+	t.Helper()
+	path, err := program()
+	if err != nil {
+		t.Fatal("build nats-server: ", err)
+	}
+	return path
+}
+
 // A Cluster is servers that sync every write. They are killed when the test ends.
 type Cluster struct {
 	Servers []*Server
@@ -92,13 +102,9 @@ func Start(t testing.TB, servers int, config ...string) *Cluster {
 // Launch starts the process, and waits until it listens.
 func (s *Server) Launch() {
 	s.t.Helper()
-	path, err := program()
-	if err == nil {
-		s.cmd, s.log = exec.Command(path, "-c", filepath.Join(s.Dir, "nats.conf")), &brokertest.Log{}
-		s.cmd.Stderr = s.log
-		err = s.cmd.Start()
-	}
-	if err != nil {
+	s.cmd, s.log = exec.Command(Program(s.t), "-c", filepath.Join(s.Dir, "nats.conf")), &brokertest.Log{}
+	s.cmd.Stderr = s.log
+	if err := s.cmd.Start(); err != nil {
 		s.t.Fatal("start nats-server: ", err)
 	}
 	brokertest.Eventually(s.t, "nats-server listens", func() bool {
