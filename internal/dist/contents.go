@@ -70,7 +70,7 @@ var licenceName = regexp.MustCompile(`^(?i:LICEN[CS]E|COPYING|NOTICE)`)
 
 // licenceFiles returns the notices of Go and of the modules that are linked in, which must go wherever the programs do.
 func licenceFiles(p platform) ([]file, error) {
-	const format = `{{if .Standard}}go {{.Root}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}`
+	const format = `{{if eq .ImportPath "runtime"}}go {{.Root}}{{else if not (or .Standard .Module.Main)}}{{.Module.Path}} {{.Module.Dir}}{{end}}`
 	listed, err := goFor(p, "list", "-deps", "-f", format, commandPackage, providerPackage)
 	if err != nil {
 		return nil, err
