@@ -260,13 +260,6 @@ func (f *Flow) Grant(n int) {
 	f.SetWindow(taken + n)
 }
 
-// Waiting reports whether there are messages for the flow to take.
-func (f *Flow) Waiting() bool {
-	f.queue.mu.Lock()
-	defer f.queue.mu.Unlock()
-	return len(f.assigned) > 0
-}
-
 // Obstacle returns why an open flow gets no messages, or "". Wake tells when that may have changed.
 func (f *Flow) Obstacle() string {
 	q := f.queue
