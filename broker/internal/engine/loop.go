@@ -164,8 +164,8 @@ func (e *Engine) expire(now time.Time) {
 	}
 }
 
-// An edit changes sessions as part of the open commit, with Engine.mu held. If the store refuses the commit, the edit
-// holds all the same, and fails only if its work has set Engine.mustStore.
+// An edit is work on what clients hold, such as sessions and taps, as part of the open commit and with Engine.mu held.
+// If the store refuses the commit, the edit holds all the same, and fails only if its work has set Engine.mustStore.
 type edit struct {
 	work func() error
 	done func(error)

@@ -146,6 +146,19 @@ func (q *queue) count() int {
 	return q.messages
 }
 
+// absent returns those of the IDs whose messages are not in the queue.
+func (q *queue) absent(ids ...DeliveryID) []DeliveryID {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	unready := q.unready()
+	slices.SortFunc(unready, byPosition)
+	return slices.DeleteFunc(slices.Clone(ids), func(id DeliveryID) bool {
+		position := store.Position(id.Position)
+		_, held := slices.BinarySearchFunc(unready, entry{position: position}, byPosition)
+		return id.Queue == q.number && (held || q.ready.has(position))
+	})
+}
+
 // The methods below, and those in redelivery.go, need q.mu.
 
 func (q *queue) push(en entry) {
@@ -188,19 +201,6 @@ func (q *queue) empty() int {
 	q.ready, q.delayed, q.dying, q.damaged, q.nextExpiry = backlog{}, nil, nil, nil, 0
 	q.releaseDue()
 	return count
-}
-
-// absent returns those of the IDs whose messages are not in the queue. It takes q.mu.
-func (q *queue) absent(ids ...DeliveryID) []DeliveryID {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	unready := q.unready()
-	slices.SortFunc(unready, byPosition)
-	return slices.DeleteFunc(slices.Clone(ids), func(id DeliveryID) bool {
-		position := store.Position(id.Position)
-		_, held := slices.BinarySearchFunc(unready, entry{position: position}, byPosition)
-		return id.Queue == q.number && (held || q.ready.has(position))
-	})
 }
 
 // unready returns the messages that are not in ready, in no order.
