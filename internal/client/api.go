@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -17,8 +16,8 @@ import (
 
 // Config returns the whole configuration.
 func (c *Client) Config(ctx context.Context) (*model.Listing, error) {
-	listing := &model.Listing{}
-	if err := c.do(ctx, call{method: http.MethodGet, path: "/v1/config"}, listing); err != nil {
+	listing, err := fetch[model.Listing](ctx, c, call{method: http.MethodGet, path: "/v1/config"})
+	if err != nil {
 		return nil, err
 	}
 	if listing.BrokerID == "" || listing.Objects == nil {
@@ -29,8 +28,7 @@ func (c *Client) Config(ctx context.Context) (*model.Listing, error) {
 
 // Object returns one object with its status, or nil if the broker says that there is none.
 func (c *Client) Object(ctx context.Context, key model.Key) (*model.Report, error) {
-	report := &model.Report{}
-	err := c.do(ctx, call{method: http.MethodGet, path: fmt.Sprintf("/v1/objects/%s/%s", key.Kind, url.PathEscape(key.ID))}, report)
+	report, err := fetch[model.Report](ctx, c, call{method: http.MethodGet, path: fmt.Sprintf("/v1/objects/%s/%s", key.Kind, url.PathEscape(key.ID))})
 	switch {
 	case Faults(err).Has(model.CodeNotFound):
 		return nil, nil
@@ -44,8 +42,8 @@ func (c *Client) Object(ctx context.Context, key model.Key) (*model.Report, erro
 
 // History returns up to limit receipts, newest first, from before a revision or, if that is 0, from now.
 func (c *Client) History(ctx context.Context, before uint64, limit int) (*model.History, error) {
-	history := &model.History{}
-	if err := c.do(ctx, call{method: http.MethodGet, path: fmt.Sprintf("/v1/changesets?before=%d&limit=%d", before, limit)}, history); err != nil {
+	history, err := fetch[model.History](ctx, c, call{method: http.MethodGet, path: fmt.Sprintf("/v1/changesets?before=%d&limit=%d", before, limit)})
+	if err != nil {
 		return nil, err
 	}
 	if history.Changesets == nil {
@@ -89,13 +87,9 @@ type Options struct {
 
 // Send posts a changeset. [Faults] extracts the reasons from the error of a refused one.
 func (c *Client) Send(ctx context.Context, cs model.Changeset, options Options) (*model.Receipt, error) {
-	body, err := json.Marshal(cs)
-	if err != nil {
-		return nil, err
-	}
-	receipt := &model.Receipt{}
 	path := fmt.Sprintf("/v1/changesets?dry_run=%t", options.DryRun)
-	if err := c.do(ctx, call{method: http.MethodPost, path: path, body: body, idempotencyKey: options.IdempotencyKey}, receipt); err != nil {
+	receipt, err := fetch[model.Receipt](ctx, c, call{method: http.MethodPost, path: path, body: cs, idempotencyKey: options.IdempotencyKey})
+	if err != nil {
 		return nil, err
 	}
 	if receipt.BrokerID == "" || len(receipt.Changes) == 0 {
@@ -106,11 +100,7 @@ func (c *Client) Send(ctx context.Context, cs model.Changeset, options Options) 
 
 // Mark tells the broker what a source has recorded.
 func (c *Client) Mark(ctx context.Context, marks model.Marks) error {
-	body, err := json.Marshal(marks)
-	if err != nil {
-		return err
-	}
-	return c.do(ctx, call{method: http.MethodPost, path: "/v1/marks", body: body}, &model.Marked{})
+	return c.do(ctx, call{method: http.MethodPost, path: "/v1/marks", body: marks}, &model.Marked{})
 }
 
 // Faults returns the faults behind an error, or none if it is not a refusal.

@@ -99,10 +99,18 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 // A call is one request. The broker's refusal is returned as a *[model.Problem].
 type call struct {
 	method, path   string
-	body           []byte
+	body           any // sent as JSON, unless it is nil
 	idempotencyKey string
 	// once is for a request that must not be repeated.
 	once bool
+}
+
+func fetch[T any](ctx context.Context, c *Client, call call) (*T, error) {
+	answer := new(T)
+	if err := c.do(ctx, call, answer); err != nil {
+		return nil, err
+	}
+	return answer, nil
 }
 
 func (c *Client) do(ctx context.Context, call call, answer any) error {
@@ -122,7 +130,14 @@ func (c *Client) do(ctx context.Context, call call, answer any) error {
 }
 
 func (c *Client) send(ctx context.Context, call call, do func(*retryablehttp.Request) (*http.Response, error)) (*http.Response, error) {
-	request, err := retryablehttp.NewRequestWithContext(ctx, call.method, call.path, call.body)
+	var body []byte
+	if call.body != nil {
+		var err error
+		if body, err = json.Marshal(call.body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := retryablehttp.NewRequestWithContext(ctx, call.method, call.path, body)
 	if err != nil {
 		return nil, err
 	}

@@ -2,21 +2,12 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
-
-func fetch[T any](ctx context.Context, c *Client, call call) (*T, error) {
-	answer := new(T)
-	if err := c.do(ctx, call, answer); err != nil {
-		return nil, err
-	}
-	return answer, nil
-}
 
 // Overview returns the status of one VPN and what is in it or, if the name is empty, of all.
 func (c *Client) Overview(ctx context.Context, vpn string) (*model.Overview, error) {
@@ -46,11 +37,7 @@ func (c *Client) Redrive(ctx context.Context, vpn, queue, origin string) (*model
 
 // Publish sends a message into a VPN, as the operator.
 func (c *Client) Publish(ctx context.Context, vpn string, m model.Envelope) (*model.Published, error) {
-	body, err := json.Marshal(m)
-	if err != nil {
-		return nil, err
-	}
-	return fetch[model.Published](ctx, c, call{method: http.MethodPost, path: "/v1/vpns/" + url.PathEscape(vpn) + "/messages", body: body, once: true})
+	return fetch[model.Published](ctx, c, call{method: http.MethodPost, path: "/v1/vpns/" + url.PathEscape(vpn) + "/messages", body: m, once: true})
 }
 
 // Sessions returns the MQTT sessions of one VPN or, if the name is empty, of all.

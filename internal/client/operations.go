@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,11 +16,7 @@ import (
 
 // CreateToken returns a new token with its secret.
 func (c *Client) CreateToken(ctx context.Context, request model.TokenRequest) (*model.NewToken, error) {
-	body, err := json.Marshal(request)
-	if err != nil {
-		return nil, err
-	}
-	return fetch[model.NewToken](ctx, c, call{method: http.MethodPost, path: "/v1/tokens", body: body, once: true})
+	return fetch[model.NewToken](ctx, c, call{method: http.MethodPost, path: "/v1/tokens", body: request, once: true})
 }
 
 // Tokens lists the tokens.
