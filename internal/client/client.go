@@ -5,7 +5,6 @@ package client
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -55,23 +54,6 @@ func New(settings Settings) (*Client, error) {
 	h.HTTPClient.Transport = wholeAnswers{transport}
 	once := &retryablehttp.Client{HTTPClient: h.HTTPClient, CheckRetry: h.CheckRetry, ErrorHandler: h.ErrorHandler}
 	return &Client{settings: settings, http: h, once: once, transport: transport}, nil
-}
-
-func (s Settings) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if s.CACert != "" {
-		if config.RootCAs = model.CertPool(s.CACert); config.RootCAs == nil {
-			return nil, errors.New("ca_cert holds no PEM certificate: it takes the text of the file, not its name")
-		}
-	}
-	if s.ClientCert != "" || s.ClientKey != "" {
-		pair, err := model.KeyPair(s.ClientCert, s.ClientKey)
-		if err != nil {
-			return nil, fmt.Errorf("client_cert and client_key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }
 
 // wholeAnswers reads each body as part of its round trip, so that an answer that breaks off is retried like a lost one.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -61,4 +62,21 @@ func (s Settings) check() error {
 		return fmt.Errorf("the token %w", err)
 	}
 	return nil
+}
+
+func (s Settings) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if s.CACert != "" {
+		if config.RootCAs = model.CertPool(s.CACert); config.RootCAs == nil {
+			return nil, errors.New("ca_cert holds no PEM certificate: it takes the text of the file, not its name")
+		}
+	}
+	if s.ClientCert != "" || s.ClientKey != "" {
+		pair, err := model.KeyPair(s.ClientCert, s.ClientKey)
+		if err != nil {
+			return nil, fmt.Errorf("client_cert and client_key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
 }
