@@ -71,6 +71,15 @@ type Finding struct {
 	Advice    string `json:"advice,omitzero"`
 }
 
+// The codes of warnings.
+const (
+	codeCycle        = "bridge_cycle"
+	codeParallel     = "parallel_paths"
+	codeRemote       = "bridge_remote"
+	codeNoDeadQueue  = "no_dead_message_queue"
+	codeDisconnected = "clients_disconnected"
+)
+
 // A Shift is a [route.Shift] whose objects have their addresses.
 type Shift struct {
 	route.Shift

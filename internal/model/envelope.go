@@ -1,9 +1,6 @@
 package model
 
-import (
-	"time"
-	"unicode/utf8"
-)
+import "unicode/utf8"
 
 // An Envelope is a message in JSON. The payload is in base64, so it can be anything.
 type Envelope struct {
@@ -94,23 +91,4 @@ type Redriven struct {
 	Redriven int `json:"redriven"`
 	// Left counts the messages that stay in the dead message queue, by reason.
 	Left map[string]int `json:"left"`
-}
-
-// A Session is the state of an MQTT session. Sessions are not configuration.
-type Session struct {
-	VPN       string `json:"vpn"`
-	ClientID  string `json:"client_id"`
-	Username  string `json:"username"`
-	Connected bool   `json:"connected"`
-	// Expires is when a session that is not connected will be deleted.
-	Expires       time.Time        `json:"expires,omitzero"`
-	Subscriptions []string         `json:"subscriptions"`
-	Messages      int              `json:"messages"`
-	Bytes         int64            `json:"bytes"`
-	Discards      map[string]int64 `json:"discards"`
-}
-
-// Sessions is a list of sessions.
-type Sessions struct {
-	Sessions []Session `json:"sessions"`
 }
