@@ -5,7 +5,6 @@ package client
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,23 +56,6 @@ func New(settings Settings) (*Client, error) {
 	return &Client{settings: settings, http: h, once: once, transport: transport}, nil
 }
 
-func (s Settings) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if s.CACert != "" {
-		if config.RootCAs = model.CertPool(s.CACert); config.RootCAs == nil {
-			return nil, errors.New("ca_cert holds no PEM certificate: it takes the text of the file, not its name")
-		}
-	}
-	if s.ClientCert != "" || s.ClientKey != "" {
-		pair, err := model.KeyPair(s.ClientCert, s.ClientKey)
-		if err != nil {
-			return nil, fmt.Errorf("client_cert and client_key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}
-
 // wholeAnswers reads each body as part of its round trip, so that an answer that breaks off is retried like a lost one.
 type wholeAnswers struct{ next http.RoundTripper }
 
@@ -99,10 +81,18 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 // A call is one request. The broker's refusal is returned as a *[model.Problem].
 type call struct {
 	method, path   string
-	body           []byte
+	body           any // sent as JSON, unless it is nil
 	idempotencyKey string
 	// once is for a request that must not be repeated.
 	once bool
+}
+
+func fetch[T any](ctx context.Context, c *Client, call call) (*T, error) {
+	answer := new(T)
+	if err := c.do(ctx, call, answer); err != nil {
+		return nil, err
+	}
+	return answer, nil
 }
 
 func (c *Client) do(ctx context.Context, call call, answer any) error {
@@ -122,7 +112,14 @@ func (c *Client) do(ctx context.Context, call call, answer any) error {
 }
 
 func (c *Client) send(ctx context.Context, call call, do func(*retryablehttp.Request) (*http.Response, error)) (*http.Response, error) {
-	request, err := retryablehttp.NewRequestWithContext(ctx, call.method, call.path, call.body)
+	var body []byte
+	if call.body != nil {
+		var err error
+		if body, err = json.Marshal(call.body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := retryablehttp.NewRequestWithContext(ctx, call.method, call.path, body)
 	if err != nil {
 		return nil, err
 	}
