@@ -71,7 +71,7 @@ func TestErrorsSayWhatToDoNext(t *testing.T) {
 	b, f := withQueues(t)
 	f.Pontoon(1, "queue", "browse", "shop").Has(t, "got 1 argument, but the usage is: pontoon queue browse VPN QUEUE", "For example:")
 	f.Pontoon(1, "queue", "ls").Has(t, "pontoon queue has list, browse, purge, redrive")
-	f.Pontoon(1, "queue", "browse", "shop", "order").Has(t, "does not exist", "`pontoon status` lists")
+	f.Pontoon(1, "queue", "browse", "shop", "NATS-in").Has(t, "does not exist", "`pontoon status` lists")
 	f.With("PONTOON_TOKEN=wrong").Pontoon(1, "status").Has(t, "Set PONTOON_TOKEN")
 	f.Pontoon(1, "serve", "--data-dir", "data", "--admin-listen", strings.TrimPrefix(b.AdminURL(), "http://")).Has(t, "name another with --admin-listen")
 	secure := brokertest.Start(t, brokertest.NewAuthority(t).Secure)

@@ -23,3 +23,6 @@ if ! cmp -s bin/terraform-provider-pontoon "$mirror/0.0.$build/$file"; then
 fi
 echo "Installed the provider as version 0.0.$build in $mirror"
 [ "$build" = 1 ] || echo "A folder that uses an earlier build keeps it until you run: terraform init -upgrade"
+for release in "$mirror"/*; do
+  case ${release##*/} in 0.0.*) ;; *) echo "Terraform prefers the release in $release: remove that folder to use this build." ;; esac
+done

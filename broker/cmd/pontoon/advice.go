@@ -14,38 +14,36 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
-// advise adds what to do next to an error from code that does not know the command's flags and variables.
-func advise(err error) error {
-	if advice := adviceFor(err); advice != "" {
-		return fmt.Errorf("%w\n%s", err, advice)
+// advised adds what to do next to an error from code that does not know the command's flags and variables.
+func advised(err error, advice string) error { return fmt.Errorf("%w\n%s", err, advice) }
+
+// adviseOperator is for the errors of a command that opens a broker's data and ports.
+func adviseOperator(err error) error {
+	switch network, _ := errors.AsType[*net.OpError](err); {
+	case errors.Is(err, broker.ErrPlaintext) && strings.Contains(err.Error(), "NATS"):
+		return advised(err, "Write tls:// in --store or, on a network that you trust, pass --allow-plaintext.")
+	case errors.Is(err, broker.ErrPlaintext):
+		return advised(err, "Pass --tls-cert and --tls-key or, on a network that you trust, --allow-plaintext.")
+	case network != nil && network.Op == "listen":
+		return advised(err, "Stop what has that address, or name another with --admin-listen, --rest-listen or --mqtt-listen.")
 	}
 	return err
 }
 
-func adviceFor(err error) string {
+// adviseClient is for the errors of a command that calls a broker.
+func adviseClient(err error) error {
 	network, _ := errors.AsType[*net.OpError](err)
-	problem, _ := errors.AsType[*model.Problem](err)
-	switch {
-	case errors.Is(err, broker.ErrPlaintext) && strings.Contains(err.Error(), "NATS"):
-		return "Write tls:// in --store or, on a network that you trust, pass --allow-plaintext."
-	case errors.Is(err, broker.ErrPlaintext):
-		return "Pass --tls-cert and --tls-key or, on a network that you trust, --allow-plaintext."
-	case network != nil && network.Op == "listen":
-		return "Stop what has that address, or name another with --admin-listen, --rest-listen or --mqtt-listen."
-	case err != nil && strings.Contains(err.Error(), "NATS"):
-		return "" // the rest is about reaching a broker
+	switch problem, _ := errors.AsType[*model.Problem](err); {
 	case network != nil && network.Op == "dial":
-		return "Check that the broker runs, and that PONTOON_URL is the address of its admin API."
+		return advised(err, "Check that the broker runs, and that PONTOON_URL is the address of its admin API.")
 	case errors.As(err, new(x509.UnknownAuthorityError)):
-		return `To trust the broker's own authority, set PONTOON_CA_CERT="$(cat ca.pem)".`
-	case problem == nil:
-		return ""
-	case problem.Status == http.StatusUnauthorized:
-		return "Set PONTOON_TOKEN to one from `pontoon token create`, or to the operator's: admin.token in the data folder."
-	case problem.Status == http.StatusNotFound && problem.Faults.Has(model.CodeNotFound):
-		return "`pontoon status` lists what there is."
+		return advised(err, `To trust the broker's own authority, set PONTOON_CA_CERT="$(cat ca.pem)".`)
+	case problem != nil && problem.Status == http.StatusUnauthorized:
+		return advised(err, "Set PONTOON_TOKEN to one from `pontoon token create`, or to the operator's: admin.token in the data folder.")
+	case problem != nil && problem.Status == http.StatusNotFound && problem.Faults.Has(model.CodeNotFound):
+		return advised(err, "`pontoon status` lists what there is.")
 	}
-	return ""
+	return err
 }
 
 // explainArguments has a command, and those under it, answer the wrong arguments with the right ones.

@@ -62,7 +62,7 @@ func privateFolder() (folder transaction.Folder, remove func() error, err error)
 	remove = func() error { return errors.Join(lifeline.Close(), janitor.Wait()) }
 	path, err := bufio.NewReader(output).ReadString('\n')
 	if err != nil {
-		return "", nil, fmt.Errorf("make a private folder: %w", remove())
+		return "", nil, fmt.Errorf("make a private folder: %w", errors.Join(err, remove()))
 	}
 	return transaction.Folder(strings.TrimSuffix(path, "\n")), remove, nil
 }

@@ -80,6 +80,6 @@ func withBroker(run func(cmd *cobra.Command, c *client.Client, args []string) er
 			return err
 		}
 		defer c.Close()
-		return advise(run(cmd, c, args))
+		return adviseClient(run(cmd, c, args))
 	}
 }

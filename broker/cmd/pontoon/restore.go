@@ -68,7 +68,7 @@ The broker keeps the identity that it had, so Terraform's state still fits it.`,
 		case errors.Is(err, broker.ErrActive):
 			return fmt.Errorf("%w: stop all of its processes first", err)
 		case err != nil:
-			return fmt.Errorf("restore %s: %w", args[0], advise(err))
+			return fmt.Errorf("restore %s: %w", args[0], adviseOperator(err))
 		}
 		warnOfDamage(cmd, contents.Damaged)
 		return format.print(cmd.OutOrStdout(), contents, func() string { return fmt.Sprintf("Restored %s.\n", describeContents(contents)) })

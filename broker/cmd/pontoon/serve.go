@@ -14,7 +14,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
@@ -104,7 +103,7 @@ func serve(ctx context.Context, config broker.Config) error {
 	}
 	b, err := start(ctx, config)
 	if err != nil {
-		return advise(err)
+		return adviseOperator(err)
 	}
 	select {
 	case <-ctx.Done():
@@ -138,18 +137,4 @@ func start(ctx context.Context, config broker.Config) (*broker.Broker, error) {
 	case <-time.After(time.Second):
 		return nil, errors.New("interrupted while starting")
 	}
-}
-
-// flagsFromEnvironment sets each flag that the command line left alone from its PONTOON_ variable.
-func flagsFromEnvironment(flags *pflag.FlagSet) error {
-	var errs []error
-	flags.VisitAll(func(f *pflag.Flag) {
-		variable := "PONTOON_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if value := os.Getenv(variable); value != "" && !f.Changed {
-			if err := f.Value.Set(value); err != nil {
-				errs = append(errs, fmt.Errorf("%s: %q is not valid for --%s: %w", variable, value, f.Name, err))
-			}
-		}
-	})
-	return errors.Join(errs...)
 }

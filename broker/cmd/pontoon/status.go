@@ -10,12 +10,6 @@ import (
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
-func vpnFlag(cmd *cobra.Command) *string {
-	vpn := cmd.Flags().String("vpn", "", "only the VPN with this `name`")
-	_ = cmd.RegisterFlagCompletionFunc("vpn", completeVPN) // fails only for a flag that is not there
-	return vpn
-}
-
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",

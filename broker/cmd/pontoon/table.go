@@ -2,14 +2,9 @@ package main
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
 	"github.com/fatih/color"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
@@ -64,23 +59,4 @@ func (t table) or(empty string) string {
 		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
 	return out.String()
-}
-
-// printable quotes text that a client chose, if a terminal would act on it.
-func printable(text string) string {
-	if strings.ToValidUTF8(text, "") != text || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
-}
-
-func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
-
-// tally writes counts by reason.
-func tally[N int | int64](counts map[string]N) string {
-	var parts []string
-	for _, reason := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%s=%d", reason, counts[reason]))
-	}
-	return strings.Join(parts, " ")
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -39,12 +38,8 @@ func inTerraformFolder(planFiles int, run func(ctx context.Context, r *terraform
 		}
 		defer r.Close()
 		if err := run(ctx, r, planFile); err == nil || ctx.Err() == nil {
-			return advise(err)
+			return err
 		}
 		return context.Cause(ctx)
 	}
-}
-
-func dataLossFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("allow-data-loss", os.Getenv("PONTOON_ALLOW_DATA_LOSS") == "1", "permit destroying queues that hold messages")
 }

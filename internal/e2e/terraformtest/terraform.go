@@ -31,12 +31,13 @@ var built string // the folder that Main builds into
 
 // Binary returns the path of the Terraform to test with: PONTOON_TERRAFORM, or else the one on PATH.
 func Binary() (string, error) {
-	for _, name := range []string{cmp.Or(os.Getenv("PONTOON_TERRAFORM"), "terraform"), "tofu"} {
+	chosen := os.Getenv("PONTOON_TERRAFORM")
+	for _, name := range []string{cmp.Or(chosen, "terraform"), cmp.Or(chosen, "tofu")} {
 		if path, err := exec.LookPath(name); err == nil {
 			return filepath.Abs(path)
 		}
 	}
-	return "", errors.New("these tests need terraform or tofu on PATH; `make test` fetches one")
+	return "", errors.New("these tests need terraform or tofu on PATH, or one in PONTOON_TERRAFORM; `make test` fetches one")
 }
 
 // Command returns the path of the built command.
