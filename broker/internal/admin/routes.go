@@ -29,9 +29,9 @@ func (a *api) routes() []endpoint {
 	return []endpoint{
 		{"applyChangeset", "POST /v1/changesets", "Applies a changeset whole or not at all. Unless it is a dry run, it needs the role admin.",
 			planners, query("dry_run"), taking[model.Changeset](answering(a.postChangeset))},
-		{"getHistory", "GET /v1/changesets", "Returns the receipts of past changesets, newest first.", planners, query("before", "limit"), answering(a.getHistory)},
+		{"getHistory", "GET /v1/changesets", "Returns the receipts of past changesets, newest first.", planners, query("before", "limit"), compressed(answering(a.getHistory))},
 		{"mark", "POST /v1/marks", "Sets the source and address of objects.", admins, nil, taking[model.Marks](answering(a.postMarks))},
-		{"getConfig", "GET /v1/config", "Returns every object, at one revision.", planners, nil, answering(a.getConfig)},
+		{"getConfig", "GET /v1/config", "Returns every object, at one revision.", planners, nil, compressed(answering(a.getConfig))},
 		{"getObject", "GET /v1/objects/{kind}/{id...}", "Returns one object with its status.", planners, nil, answering(a.getObject)},
 		{"getHCL", "GET /v1/hcl/{kind}/{id...}", "Returns one object as a Terraform resource.", planners, nil, answering(a.getHCL)},
 		{"getRoute", "GET /v1/route", "Returns where a guaranteed message would go.", planners, query("vpn", "topic"), answering(a.getRoute)},
@@ -72,7 +72,7 @@ func taking[T any](h handler) handler {
 	return h
 }
 
-// compressed is for a large answer that the console asks for again and again.
+// compressed is for an answer that grows with the configuration.
 func compressed(h handler) handler {
 	serve := h.serve
 	h.serve = func(w http.ResponseWriter, r *request) (err error) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/e2e/brokertest"
@@ -112,6 +113,12 @@ func TestTheTopologyIsLiveAndLightsUpARoute(t *testing.T) {
 	c.sees("output", "The topic is 251 bytes long")
 	c.keys(".node.lit")
 	c.await(`document.querySelector("select").value === "store" && document.querySelector("input").value.length === 251`)
+	eval[string](c, `location.hash = "topic=payments/1"`)
+	c.sees("output", "It reaches 1 queue and 1 webhook. On its way, 1 object is down.")
+	eval[string](c, `location.hash = "topic=a&vpn=gone"`)
+	c.sees("output", `"gone"`, "does not exist")
+	c.do(chromedp.EmulateViewport(390, 800))
+	c.looksRight("narrow-topology")
 
 	c.await(`performance.getEntriesByType("resource").every(r => r.name.startsWith(location.origin + "/"))`)
 	b.Stop()
@@ -129,10 +136,13 @@ func TestAQueueIsBrowsedAndRedrivenByKeyboard(t *testing.T) {
 	b.Publish("store", "/orders/eu/created", append([]string{"\xff\x00", strings.Repeat("é", 2000)}, brokertest.Numbered(10)...)...)
 	c.sees(in("Depth"), "Messages 12", "Peak: 12 messages")
 	c.choose("Refresh")
+	c.await(`!document.body.innerText.includes("has changed since")`)
 	c.sees(in("Messages"), "orders/eu/created", "in picking", "ff 00 2 B, in hexadecimal", "éé 4 kB, of which the first 2.05 kB")
 	c.choose("Newer")
 	c.await(`document.querySelectorAll(".message").length === 2`)
 	c.looksRight("queue")
+	eval[any](c, `history.back()`)
+	c.await(`document.querySelectorAll(".message").length === 10`)
 
 	picking.AnswerWith(http.StatusOK)
 	revision := b.Listing().Revision
@@ -143,6 +153,13 @@ func TestAQueueIsBrowsedAndRedrivenByKeyboard(t *testing.T) {
 	if brokertest.Eventually(t, "they are delivered", func() bool { return len(picking.Accepted()) == 12 }); b.Listing().Revision != revision {
 		t.Error("the console has changed the configuration")
 	}
+
+	c.visit(model.KindQueue, "store/audit")
+	c.sees(in("Messages"), "ff 00")
+	b.Publish("store", "/QUEUE/audit", "one more")
+	c.sees(in("Messages"), "The queue has changed since these were read.")
+	b.Commit(model.Changeset{AllowDataLoss: true, Changes: append(queue("store", "audit", "", ""), brokertest.Delete(model.KindQueue, "store/audit"))})
+	c.sees(in("Messages"), "None.")
 
 	c.visit(model.KindQueue, "warehouse/picking")
 	c.sees(in("Consumers"), "Webhook picking active")
@@ -243,6 +260,17 @@ func TestTheConsoleSeesOnlyWhatItsTokenMay(t *testing.T) {
 	c.await(`sessionStorage.length + localStorage.length + document.cookie.length === 0`)
 }
 
+func TestABrokerThatHangsIsNotShownAsHealthy(t *testing.T) {
+	b, _ := shop(t)
+	c, relay := open(t, b), brokertest.NewRelay(t, b.AdminURL())
+	c.do(chromedp.Navigate(relay.URL))
+	c.signIn(b.AdminToken())
+	c.sees("header", "revision")
+	relay.Stall()
+	c.sees(".alerts", "The broker has not answered for some time")
+	c.await(`document.querySelector("main.stale")`)
+}
+
 func TestFiveThousandQueuesMakeSmallPages(t *testing.T) {
 	t.Parallel()
 	b := brokertest.Start(t)
@@ -255,6 +283,7 @@ func TestFiveThousandQueuesMakeSmallPages(t *testing.T) {
 	}
 	b.Apply(changes...)
 	b.Publish("big", "/t/3333", "a", "b")
+	b.Apply(queue("big", "q0000"+strings.Repeat("x", 195), "", "")...)
 	c := signedIn(t, b)
 	small := func(name string) {
 		t.Helper()
@@ -262,24 +291,36 @@ func TestFiveThousandQueuesMakeSmallPages(t *testing.T) {
 			t.Errorf("%s has over 1,000 elements", name)
 		}
 	}
-	c.sees(".topology", "q3333", "q4000", "and 4,992 more")
+	c.sees(".topology", "q3333", "q4000", "and 4,993 more")
 	c.search("t/4321")
 	c.keys(".node.lit", "vpn/big", "queue/big/q4321")
 	c.sees("main", "and 19 more VPNs")
 	small("large-topology")
 
-	c.choose("and 4,992 more")
+	// Back returns to where the user was.
+	c.choose("VPN small-10")
+	c.sees("h1", "VPN small-10")
+	eval[any](c, `history.back()`)
+	c.await(`document.activeElement.dataset.key === "vpn/small-10" && scrollY > 0`)
+
+	// What has the focus stays in the picture, and on the list's page, though others come to outrank it.
+	eval[any](c, `document.querySelector('[data-key="queue/big/q0003"]').focus()`)
+	b.Publish("big", "/t/2222", "a")
+	c.sees(".topology", "q2222")
+	c.await(`document.activeElement.dataset.key === "queue/big/q0003"`)
+
+	c.choose("and 4,993 more")
 	c.choose("Next")
-	c.sees("main", "51 to 100 of 5,000", "big/q0050")
+	c.sees("main", "51 to 100 of 5,001", "big/q0050")
 	c.choose("Messages")
 	c.keys("tbody tr:first-child", "queue/big/q3333")
 	small("large-list")
+	c.await(`(box => box.scrollWidth === box.clientWidth)(document.querySelector(".scrolling"))`)
 
-	// The focus stays with its queue when that moves in the list.
-	eval[any](c, `document.querySelector("tbody a").focus()`)
-	b.Publish("big", "/t/7", "a", "b", "c")
-	c.keys("tbody tr:first-child", "queue/big/q0007")
-	c.await(`document.activeElement.innerText === "big/q3333"`)
+	eval[any](c, `document.querySelector("tbody tr:last-child a").focus()`)
+	b.Publish("big", "/t/777", "a", "b", "c")
+	c.keys("tbody tr:first-child", "queue/big/q0777")
+	c.await(`document.activeElement.innerText === "big/q0046"`)
 	c.search("Q499")
 	c.await(`document.querySelectorAll("tbody tr").length === 10`)
 	c.choose("big/q4999")

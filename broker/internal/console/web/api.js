@@ -53,7 +53,7 @@ export async function call(path, method = "GET") {
   }
 }
 
-/** @typedef {{answer: Answer<unknown>, version?: number, asked: number, busy: boolean, used: boolean}} Entry */
+/** @typedef {{answer: Answer<unknown>, version?: number | string, asked: number, busy: boolean, used: boolean}} Entry */
 
 /** @type {Map<string, Entry>} */
 const answers = new Map();
@@ -64,7 +64,7 @@ const retryDelay = 2000;
  * broker only if the version is new, or the last try failed.
  * @template T
  * @param {string} path
- * @param {number} version
+ * @param {number | string} version
  * @returns {Answer<T>}
  */
 export function read(path, version) {

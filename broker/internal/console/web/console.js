@@ -53,7 +53,7 @@ function frame() {
     h("div.alerts", {},
       failure && problem(failure + (broker ? `. This is how things stood at ${clock(broker.time)}.` : ". Trying again.")),
       broker?.overview.trouble && problem("Publishers are being refused: " + broker.overview.trouble)),
-    h("main", { tabindex: -1, "data-key": [name, parameter("kind"), parameter("id")].join() }, ...(broker ? page(broker) : [!failure && note("Loading…")])));
+    h(failure ? "main.stale" : "main", { tabindex: -1, "data-key": [name, parameter("kind"), parameter("id")].join() }, ...(broker ? page(broker) : [!failure && note("Loading…")])));
 }
 
 let wasSignedIn = /** @type {boolean | undefined} */ (undefined);
@@ -72,10 +72,15 @@ function draw() {
 
 addEventListener("redraw", draw);
 addEventListener("resize", redraw);
+// The user's place goes into the history's entry as they leave it, so that Back returns to it.
+history.scrollRestoration = "manual";
+addEventListener("click", () => history.replaceState({ top: scrollY, link: document.activeElement?.getAttribute("href") }, ""), { capture: true });
 addEventListener("hashchange", () => {
   draw();
+  const { top, link } = /** @type {{top?: number, link?: string}} */ (history.state ?? {});
   focus("main");
-  scrollTo(0, 0);
+  if (link) focus(`main a[href="${CSS.escape(link)}"]`);
+  scrollTo(0, top ?? 0);
 });
 addEventListener("keydown", (event) => {
   if (event.key === "/" && !(event.target instanceof HTMLInputElement) && document.querySelector("input[type=search]")) {

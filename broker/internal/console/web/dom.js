@@ -69,3 +69,6 @@ function patch(node, wanted) {
 
 /** @param {Event} event @returns {string} what is in the field that the event came from */
 export const typed = (event) => /** @type {HTMLInputElement} */ (event.target).value;
+
+/** @param {string} selector @returns {string | null | undefined} the key of the element of that sort that has the focus in it */
+export const focusedKey = (selector) => document.activeElement?.closest(selector)?.getAttribute("data-key");

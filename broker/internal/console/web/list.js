@@ -2,7 +2,7 @@
 
 import { h, typed } from "./dom.js";
 import { capital, rate, size } from "./format.js";
-import { describeRemote, keyOf, nouns, remoteOf, requests, severity, vpnOf } from "./objects.js";
+import { describeRemote, keyOf, nouns, remoteOf, requests, severity, titleOf, vpnOf } from "./objects.js";
 import { badge, figure, link, table } from "./parts.js";
 import { adjust, parameter } from "./view.js";
 
@@ -23,7 +23,7 @@ function rateColumn(broker, name, which) {
  */
 function objectTable(objects, columns) {
   return table("list", [
-    { name: "Name", cell: (o) => link(o) },
+    { name: "Name", cell: (o) => link(o, titleOf(o)) },
     { name: "State", cell: (o) => badge(o.status), rank: severity },
     ...columns,
     { name: "Reason", cell: (o) => o.status.reason },
@@ -77,7 +77,7 @@ export const lists = new Map([
 export function listPage(broker) {
   const list = lists.get(parameter("page"));
   const [vpn, filter] = [parameter("vpn"), parameter("filter").trim().toLowerCase()];
-  const objects = broker.overview.objects.filter((o) => (!vpn || vpnOf(o) === vpn) && o.id.toLowerCase().includes(filter));
+  const objects = broker.overview.objects.filter((o) => (!vpn || vpnOf(o) === vpn) && titleOf(o).toLowerCase().includes(filter));
   return [
     h("h1", {}, list?.title, vpn && ` in ${vpn}`),
     h("label.filter", {}, "Filter by name",

@@ -9,8 +9,10 @@ import { adjust, parameter, redraw } from "./view.js";
 
 const [pageSize, shownBytes] = [10, 2048];
 
-// Messages can be large, so they are read again only when the user asks.
+// Messages can be large, so they are read again only when the user asks, or the queue has filled or emptied.
 let refreshes = 0;
+/** @type {{reading: string, traffic: number} | undefined} how many had come and gone when they were last read */
+let seen;
 
 /** @type {{uid: string, answer: import("./api.js").Answer<Redriven>} | undefined} the latest, and its queue */
 let redriving;
@@ -58,8 +60,10 @@ async function redrive(queue, path) {
 /** @param {Queue} queue @param {import("./monitor.js").Broker} broker @returns {Element} */
 export function messages(queue, broker) {
   const [path, after] = [`queues/${encodeURIComponent(queue.id)}`, parameter("after")];
+  const [version, traffic] = [`${queue.uid} ${refreshes} ${queue.status.messages > 0}`, queue.status.enqueued + queue.status.dequeued];
+  if (seen?.reading !== version + after) seen = { reading: version + after, traffic };
   /** @type {import("./api.js").Answer<MessagePage>} */
-  const answer = read(`${path}/messages?${new URLSearchParams({ limit: String(pageSize), after })}`, refreshes);
+  const answer = read(`${path}/messages?${new URLSearchParams({ limit: String(pageSize), after })}`, version);
   const next = answer.value?.next;
   const redriven = redriving?.uid === queue.uid ? redriving.answer : undefined;
   const busy = redriven && !redriven.value && !redriven.error;
@@ -71,9 +75,10 @@ export function messages(queue, broker) {
         refreshes++;
         redraw();
       }),
-      button("Oldest", after !== "" && (() => adjust({ after: "" }))),
-      button("Newer", next !== undefined && (() => adjust({ after: next }))),
+      button("Oldest", after !== "" && (() => adjust({ after: "" }, true))),
+      button("Newer", next !== undefined && (() => adjust({ after: next }, true))),
       takesDead && button("Redrive", !busy && (() => redrive(queue, path))),
+      seen.traffic !== traffic && h("span.note", {}, "The queue has changed since these were read."),
       h("span", { role: "status" }, busy && "Moving…",
         redriven?.value && `Moved ${count(redriven.value.redriven, "message")} back. Left: ${tally(redriven.value.left)}.`)),
     redriven?.error && problem(redriven.error),

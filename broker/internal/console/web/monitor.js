@@ -4,7 +4,7 @@ import { call, signedIn } from "./api.js";
 import { keyOf, requests } from "./objects.js";
 import { redraw } from "./view.js";
 
-const interval = 2000;
+const [interval, patience] = [2000, 5000];
 /** How far back depths are kept, in milliseconds. */
 export const span = 15 * 60_000;
 
@@ -63,8 +63,13 @@ export async function poll() {
   clearTimeout(timer);
   polling = true;
   const started = Date.now();
+  const overdue = setTimeout(() => {
+    failure = "the broker has not answered for some time";
+    redraw();
+  }, patience);
   const { value: overview, error } = await /** @type {Promise<import("./api.js").Answer<Overview>>} */ (call("status"));
   const time = Date.now();
+  clearTimeout(overdue);
   polling = false;
   failure = error ?? "";
   if (overview) {

@@ -20,6 +20,9 @@ export const keyIn = (kind, vpn, name) => ({ kind, id: `${vpn.replaceAll("%", "%
 /** @param {Stored} o @returns {string} the VPN that an object is, or is in */
 export const vpnOf = (o) => o.spec.vpn ?? o.id;
 
+/** @param {Live} o @returns {string} its ID, without the escapes in the name of its VPN */
+export const titleOf = (o) => (o.kind === "vpn" ? o.id : `${o.spec.vpn}/${o.spec.name}`);
+
 /** @param {Bridge} bridge @returns {Remote} the one in use, or being tried */
 export const remoteOf = (bridge) => bridge.spec.remote[bridge.status.remote_index] ?? bridge.spec.remote[0];
 

@@ -1,6 +1,6 @@
 // What the pages are put together from.
 
-import { h } from "./dom.js";
+import { focusedKey, h } from "./dom.js";
 import { capital, number } from "./format.js";
 import { adjust, parameter, toObject } from "./view.js";
 
@@ -77,7 +77,11 @@ export function table(name, columns, rows, keyOf) {
 
   const heading = columns.map((column) => h(column.numeric ? "th.numeric" : "th", { scope: "col", "aria-sort": column === order && "descending" },
     column.rank ? button(column.name, () => adjust({ [orderName]: column === order ? "" : column.name, [startName]: 0 })) : column.name));
-  const body = sorted.slice(start, end).map((row, i) => h("tr", { "data-key": keyOf(row, start + i) },
+  // A row that has the focus stays on the page, though its figures have moved it to another.
+  const [shown, focused] = [sorted.slice(start, end), focusedKey("tr")];
+  const at = focused ? sorted.findIndex((row, i) => keyOf(row, i) === focused) : -1;
+  if (at >= 0 && (at < start || at >= end)) shown.splice(at < start ? 0 : shown.length, 0, sorted[at]);
+  const body = shown.map((row, i) => h("tr", { "data-key": keyOf(row, start + i) },
     columns.map((column) => h(column.numeric ? "td.numeric" : "td", {}, column.cell(row)))));
   return h("div", {},
     rows.length > pageSize && h("p.controls", {},

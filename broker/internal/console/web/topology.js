@@ -1,6 +1,6 @@
 // The picture of the broker: a lane for each VPN, in which messages go from left to right.
 
-import { h } from "./dom.js";
+import { focusedKey, h } from "./dom.js";
 import { capital, count, number, rate } from "./format.js";
 import { linkLayer } from "./links.js";
 import { describeRemote, keyOf, nouns, remoteOf, severity, sourceOf, vpnOf } from "./objects.js";
@@ -26,7 +26,7 @@ const columns = [
  * Returns those of some objects that are most worth showing, in the order that they had.
  * @param {Live[]} objects
  * @param {number} room
- * @param {(o: Live) => number[]} claims of which the first is whether it is on the route, and earlier ones count for more
+ * @param {(o: Live) => number[]} claims of which the first is whether it is on the route or has the focus, and earlier ones count for more
  * @returns {Live[]}
  */
 function choose(objects, room, claims) {
@@ -55,7 +55,7 @@ function node(o, broker, route) {
   const blocked = route.blocked.get(key);
   const look = route.reached.has(key) ? "lit" : blocked ? "blocked" : route.reached.size > 0 ? "aside" : "";
   return h(`a.node.${o.kind}.${look}`, { href: toObject(o), "data-key": key },
-    h("span.title", {}, h("span.unseen", {}, nouns[o.kind] + " "), h("strong", {}, o.spec.name), badge(o.status)),
+    h("span.title", {}, h("span.kind", {}, nouns[o.kind] + " "), h("strong", {}, o.spec.name), badge(o.status)),
     h("span.note", {}, summary(o, broker)),
     look === "lit" && h("span.unseen", {}, "on the route"),
     blocked ? h("span.reason", {}, `Not reached: ${blocked}`) : o.status.reason && h("span.reason", {}, o.status.reason));
@@ -81,9 +81,10 @@ export function topologyPage(broker) {
   for (const o of objects) members.get(vpnOf(o))?.push(o);
   const pulled = new Set(objects.flatMap((o) => (o.kind === "bridge" && sourceOf(remoteOf(o))) || []).map(keyOf));
   const onRoute = (/** @type {Live} */ o) => Number(route.reached.has(keyOf(o)) || route.blocked.has(keyOf(o)));
-  const claims = (/** @type {Live} */ o) => [onRoute(o), severity(o), Number(pulled.has(keyOf(o))),
+  const [focusedNode, focusedLane] = [focusedKey(".node"), focusedKey(".lane")];
+  const claims = (/** @type {Live} */ o) => [Number(keyOf(o) === focusedNode) + onRoute(o), severity(o), Number(pulled.has(keyOf(o))),
     ...(o.kind === "queue" ? [o.status.messages, o.status.enqueued] : [])];
-  const lanes = choose(vpns, mostLanes, (vpn) => [onRoute(vpn), (members.get(vpn.id) ?? []).filter(severity).length]);
+  const lanes = choose(vpns, mostLanes, (vpn) => [Number(vpn.id === focusedLane) + onRoute(vpn), (members.get(vpn.id) ?? []).filter(severity).length]);
   const used = columns.filter(({ kind }) => objects.some((o) => o.kind === kind));
 
   /** @type {Live[]} */

@@ -27,7 +27,7 @@ let settled;
 
 /** @param {import("./monitor.js").Broker} broker @param {VPN[]} vpns @returns {Trace} */
 export function trace(broker, vpns) {
-  const [vpn, topic] = [(vpns.find(({ id }) => id === parameter("vpn")) ?? vpns[0]).id, parameter("topic").trim()];
+  const [vpn, topic] = [parameter("vpn") || vpns[0].id, parameter("topic").trim()];
   /** @type {Trace} */
   const route = { vpn, reached: new Set(), blocked: new Map(), links: new Set(), verdict: "" };
   /** @type {import("./api.js").Answer<{stops: Stop[]}>} */
@@ -61,6 +61,8 @@ function follow(route, stops, broker) {
     return n > 0 ? [count(n, nouns[kind])] : [];
   });
   route.verdict = stops.length === 0 ? "It matches no subscription." : `It reaches ${new Intl.ListFormat("en-GB").format(totals) || "nothing"}.`;
+  const down = [...route.reached].filter((key) => broker.objects.get(key)?.status.state === "down").length;
+  if (down > 0) route.verdict += ` On its way, ${count(down, "object")} ${down === 1 ? "is" : "are"} down.`;
   if (route.blocked.size > 0) route.verdict += ` It is kept from ${count(route.blocked.size, "object")}.`;
 }
 
@@ -80,6 +82,6 @@ export function traceForm(vpns, route) {
       type: "search", value: parameter("topic"), placeholder: "a/topic/to/follow", spellcheck: "false", autocomplete: "off", oninput: type,
     })),
     h("label", {}, "published in", h("select", { oninput: (event) => adjust({ vpn: typed(event) }) },
-      vpns.map(({ id }) => h("option", { "data-key": id, value: id, selected: id === route.vpn }, id)))),
+      [...new Set([...vpns.map(({ id }) => id), route.vpn])].map((id) => h("option", { "data-key": id, value: id, selected: id === route.vpn }, id)))),
     h("output", {}, route.verdict));
 }

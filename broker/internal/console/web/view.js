@@ -16,9 +16,13 @@ export function to(parameters) {
 /** @param {Key} key @returns {string} the link to an object's page */
 export const toObject = ({ kind, id }) => to({ page: "object", kind, id });
 
-/** Changes some parameters of this view, without a new entry in the browser's history. @param {Parameters} parameters */
-export function adjust(parameters) {
-  history.replaceState(null, "", to({ ...Object.fromEntries(current()), ...parameters }));
+/**
+ * Changes some parameters of this view.
+ * @param {Parameters} parameters
+ * @param {boolean} step whether Back is to undo it
+ */
+export function adjust(parameters, step = false) {
+  history[step ? "pushState" : "replaceState"](history.state, "", to({ ...Object.fromEntries(current()), ...parameters }));
   redraw();
 }
 
