@@ -43,7 +43,7 @@ func lockDataDir(path string) (*dataDir, error) {
 	if locked, err := d.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("lock the data folder: %w", err)
 	} else if !locked {
-		return nil, fmt.Errorf("%s is in use by another process", path)
+		return nil, fmt.Errorf("the folder %s is in use by another process", path)
 	}
 	if err := os.Remove(d.file(databaseFile + draftSuffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.Join(err, d.unlock())

@@ -24,32 +24,45 @@ type Options struct {
 	Out           io.Writer
 }
 
-// Run applies a plan, and reports the revision that each broker committed.
-func Run(ctx context.Context, r *terraform.Runner, o Options) error {
+// A Result lists the brokers that are known to have committed their share of a plan.
+type Result struct {
+	Commits []Commit `json:"commits"`
+}
+
+// A Commit is the receipt of one broker.
+type Commit struct {
+	BrokerName string `json:"broker_name"`
+	*model.Receipt
+}
+
+// Run applies a plan, and reports the revision that each broker committed. Once Terraform has begun to apply, there is a
+// result even beside an error.
+func Run(ctx context.Context, r *terraform.Runner, o Options) (*Result, error) {
 	p, err := r.Propose(ctx, o.PlanFile, o.Out, o.AllowDataLoss)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if p.Stale {
-		return terraform.ErrStale
+		return nil, terraform.ErrStale
 	}
 	if err := dryRun(ctx, p); err != nil {
-		return err
+		return nil, err
 	}
 	for _, note := range p.Notes() {
 		fmt.Fprintf(o.Out, "Note: %s\n", note)
 	}
 	if o.PlanFile == "" && !o.AutoApprove && !p.Empty {
 		if err := ask(ctx, o); err != nil {
-			return err
+			return nil, err
 		}
 		// While the user read, one broker may have come to refuse what another would go on to commit.
 		if err := dryRun(ctx, p); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	applyErr := r.Apply(ctx, p)
-	return errors.Join(applyErr, conclude(ctx, r, p, applyErr == nil, o.Out))
+	applyErr := r.Apply(ctx, p, o.Out)
+	result := &Result{Commits: []Commit{}}
+	return result, errors.Join(applyErr, result.conclude(ctx, r, p, applyErr == nil, o.Out))
 }
 
 func dryRun(ctx context.Context, p *terraform.Proposal) error {
@@ -86,7 +99,7 @@ func ask(ctx context.Context, o Options) error {
 }
 
 // conclude finds out what each broker committed, however Terraform ended, and tells it what the state has recorded.
-func conclude(ctx context.Context, r *terraform.Runner, p *terraform.Proposal, applied bool, out io.Writer) error {
+func (result *Result) conclude(ctx context.Context, r *terraform.Runner, p *terraform.Proposal, applied bool, out io.Writer) error {
 	if len(p.Parts) == 0 {
 		return nil
 	}
@@ -116,6 +129,7 @@ func conclude(ctx context.Context, r *terraform.Runner, p *terraform.Proposal, a
 				errs = append(errs, fmt.Errorf("the provider did not apply the plan to %s as one changeset: is it older than the command?", part.Label()))
 			}
 		default:
+			result.Commits = append(result.Commits, Commit{part.Listing.BrokerName, receipt})
 			fmt.Fprintf(out, "Broker %s: committed revision %d, with %s.\n", part.Label(), receipt.Revision, model.Count(len(receipt.Changes), "change"))
 			if unrecorded > 0 {
 				fmt.Fprintf(out, "The state has yet to record %s.\n", model.Count(unrecorded, "new object"))

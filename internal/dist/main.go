@@ -100,7 +100,7 @@ func (r *release) compile(p platform, pkg, name string) (file, error) {
 	if p.os == "windows" {
 		name += ".exe"
 	}
-	if _, err := goFor(p, "build", "-trimpath", "-ldflags=-s -w -X main.version="+r.version, "-o", filepath.Join(scratch, name), pkg); err != nil {
+	if _, err := goFor(p, "build", "-trimpath", "-buildvcs=true", "-ldflags=-s -w -X main.version="+r.version, "-o", filepath.Join(scratch, name), pkg); err != nil {
 		return file{}, err
 	}
 	return readFile(name, filepath.Join(scratch, name))

@@ -69,6 +69,22 @@ func TestAWholePlanIsOneChangeset(t *testing.T) {
 	}
 }
 
+func TestApplyGivesAScriptItsReceipts(t *testing.T) {
+	_, f := start(t, shop)
+	for _, want := range []string{"[{test 1}]", "[]"} {
+		var result struct {
+			Commits []struct {
+				Name     string `json:"broker_name"`
+				Revision int
+			}
+		}
+		out := f.Pontoon(0, "apply", "--auto-approve", "--format", "json")
+		if readJSON(t, out.Stdout, &result); fmt.Sprint(result.Commits) != want || !strings.Contains(out.Stderr, "Apply complete") {
+			t.Errorf("want the commits %s from:\n%s", want, out)
+		}
+	}
+}
+
 func TestApplyAsks(t *testing.T) {
 	b, f := start(t, shop+`output "early" { value = "Saved the plan to: x" }`+"\n"+`output "late" { value = "still shown" }`)
 	f = f.With("TF_CLI_ARGS=-input=false")

@@ -225,7 +225,7 @@ func TestClusterCommandsWithCredentialsAndTLS(t *testing.T) {
 		"PONTOON_STORE_TLS_CA=" + filepath.Join(f.Dir, "ca.pem"), "PONTOON_STORE_TLS_CERT=" + cert, "PONTOON_STORE_TLS_KEY=" + key,
 	}
 	f = f.With(settings...).With("PONTOON_ADMIN_TOKEN=t", "PONTOON_ADMIN_LISTEN=127.0.0.1:0", "PONTOON_REST_LISTEN=127.0.0.1:0", "PONTOON_MQTT_LISTEN=127.0.0.1:0")
-	f.With("PONTOON_STORE_REPLICAS=3").Pontoon(1, "serve").Has(t, "single server cannot hold 3 replicas")
+	f.With("PONTOON_STORE_REPLICAS=3").Pontoon(1, "serve").Has(t, "single server cannot hold 3 replicas", "--store-replicas 1")
 	f.Pontoon(0, "restore", "backup").Has(t, source.ID())
 	f.Pontoon(1, "restore", "backup").Has(t, "already holds", "--replace")
 	for setting, want := range map[string]string{

@@ -65,7 +65,8 @@ func TestPackageForThisMachineRunsTheQuickstart(t *testing.T) {
 	archive := inDist(t, fmt.Sprintf("pontoon_*_%s_%s.tar.gz", runtime.GOOS, runtime.GOARCH))[0]
 	user.Expect(0, user.Cmd("sh", "-ec", `tar xzf "$0" --strip-components=1; mkdir -p ~/.terraform.d; cp -R plugins ~/.terraform.d/`, archive))
 	command := filepath.Join(user.Dir, "pontoon")
-	user.Expect(0, user.Cmd(command, "version")).Has(t, "pontoon "+strings.Split(filepath.Base(archive), "_")[1]+" (commit ")
+	commit, _ := exec.Command("git", "rev-parse", "HEAD").Output()
+	user.Expect(0, user.Cmd(command, "version")).Has(t, fmt.Sprintf("pontoon %s (commit %.12s,", strings.Split(filepath.Base(archive), "_")[1], commit))
 	user.Expect(0, user.Cmd("bash", "-ec", "source completions/pontoon.bash; complete -p pontoon"))
 	brokertest.Contains(t, user.ReadFile("licences/go.etcd.io/bbolt/LICENSE")+user.ReadFile("docs/install.md"), "MIT License", "# Installing")
 	runQuickstart(t, user, command, filepath.Join(user.Dir, "examples"))

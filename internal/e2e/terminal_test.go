@@ -59,7 +59,7 @@ func TestLongWorkShowsProgressOnATerminal(t *testing.T) {
 	b, f := withQueues(t)
 	screen := &brokertest.Log{}
 	slow := proxy(t, b, func(w http.ResponseWriter, r *http.Request, broker http.Handler) {
-		brokertest.Eventually(t, "it shows progress", func() bool { return strings.Contains(screen.String(), "Purging… ") })
+		brokertest.Eventually(t, "it shows progress", func() bool { return strings.Contains(screen.String(), "Waiting for the broker… ") })
 		broker.ServeHTTP(w, r)
 	})
 	if shown := onTerminal(t, f.With("PONTOON_URL="+slow), screen, "queue", "purge", "shop", "orders", "--yes"); !strings.HasSuffix(shown, "   \rPurged 0 messages.\n") {
@@ -70,6 +70,10 @@ func TestLongWorkShowsProgressOnATerminal(t *testing.T) {
 func TestErrorsSayWhatToDoNext(t *testing.T) {
 	b, f := withQueues(t)
 	f.Pontoon(1, "queue", "browse", "shop").Has(t, "got 1 argument, but the usage is: pontoon queue browse VPN QUEUE", "For example:")
+	f.Pontoon(1, "completion", "tcsh").Has(t, "has bash, zsh")
+	f.Pontoon(1, "apply", "-auto-approve").Has(t, "two dashes", "pontoon apply --auto-approve")
+	f.Pontoon(1, "token", "create", "x").Has(t, "--role is required")
+	f.With("PONTOON_URL=127.0.0.1:1").Pontoon(1, "status").Has(t, "PONTOON_URL must")
 	f.Pontoon(1, "queue", "ls").Has(t, "pontoon queue has list, browse, purge, redrive")
 	f.Pontoon(1, "queue", "browse", "shop", "NATS-in").Has(t, "does not exist", "`pontoon status` lists")
 	f.With("PONTOON_TOKEN=wrong").Pontoon(1, "status").Has(t, "Set PONTOON_TOKEN")
@@ -82,11 +86,17 @@ func TestErrorsSayWhatToDoNext(t *testing.T) {
 
 func TestCompletionOffersTheBrokersNamesButNoneThatAShellWouldRun(t *testing.T) {
 	_, f := withQueues(t)
-	for line, want := range map[string]string{"queue browse s": "shop", "queue browse shop o": "orders", "status --vpn s": "shop", "route shop o": ""} {
+	for line, want := range map[string]string{
+		"queue browse s": "shop", "queue browse shop o": "orders", "status --vpn s": "shop", "route shop o": "",
+		"publish shop --queue o": "orders", "token create x --role p": "admin\nplan",
+	} {
 		offered, _, _ := strings.Cut(f.Pontoon(0, strings.Fields("__complete "+line)...).Stdout, ":")
 		if strings.TrimSpace(offered) != want {
 			t.Errorf("%s offers %q, want %q", line, offered, want)
 		}
+	}
+	for line, directive := range map[string]string{"backup b": "Default", "serve --data-dir d": "Default", "history x": "NoFileComp", "serve --name n": "NoFileComp"} {
+		f.Pontoon(0, strings.Fields("__complete "+line)...).Has(t, "ShellCompDirective"+directive)
 	}
 }
 

@@ -37,7 +37,7 @@ var queueSchema = describe[Queue](
 	"A durable queue. It keeps each message until a consumer acknowledges it.",
 	vpnAttribute(),
 	Attribute{Name: "name", Key: true, check: checkQueueName,
-		Doc: "Name of the queue. It has none of `*?'<>&;` and no empty level, and does not begin with `#`."},
+		Doc: "Name of the queue. It has none of `*?'<>&;` and no empty level, and does not begin with `#`, unless it is `#DEAD_MSG_QUEUE`."},
 	Attribute{Name: "access_type", Default: Exclusive, values: []string{Exclusive, NonExclusive},
 		Doc: "Whether one consumer receives everything, in order, while the others stand by, or all share the messages."},
 	Attribute{Name: "ingress_enabled", Default: true, Doc: "Whether the queue accepts messages."},

@@ -67,7 +67,7 @@ func (r *Runner) Propose(ctx context.Context, file string, show io.Writer, allow
 }
 
 // Apply has Terraform apply a proposal, and so has the providers commit its shares.
-func (r *Runner) Apply(ctx context.Context, p *Proposal) error {
+func (r *Runner) Apply(ctx context.Context, p *Proposal, show io.Writer) error {
 	shares := map[string]transaction.Share{}
 	for _, part := range p.Parts {
 		shares[part.Listing.BrokerID] = part.Share
@@ -75,7 +75,7 @@ func (r *Runner) Apply(ctx context.Context, p *Proposal) error {
 	if err := r.Folder.Offer(shares); err != nil {
 		return err
 	}
-	return r.run(ctx, os.Stdout, os.Stderr, slices.Concat([]string{"apply"}, r.presentation(), r.args.only(applyOptions...), []string{p.file})...)
+	return r.run(ctx, show, os.Stderr, slices.Concat([]string{"apply"}, r.presentation(), r.args.only(applyOptions...), []string{p.file})...)
 }
 
 // DryRun asks each broker about its share, and returns the refusals, those that needed no broker first.

@@ -47,7 +47,8 @@ type Runner struct {
 func Open(ctx context.Context, folder transaction.Folder, args []string) (*Runner, context.Context, error) {
 	r := &Runner{
 		Folder: folder, signals: make(chan os.Signal, 2),
-		interactive: term.IsTerminal(int(os.Stdin.Fd())), colour: term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "",
+		interactive: term.IsTerminal(int(os.Stdin.Fd())),
+		colour:      term.IsTerminal(int(os.Stdout.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("NO_COLOR") == "",
 	}
 	var err error
 	if r.args, err = parseArguments(args); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store/jetstream"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
@@ -24,6 +25,8 @@ func adviseOperator(err error) error {
 		return advised(err, "Write tls:// in --store or, on a network that you trust, pass --allow-plaintext.")
 	case errors.Is(err, broker.ErrPlaintext):
 		return advised(err, "Pass --tls-cert and --tls-key or, on a network that you trust, --allow-plaintext.")
+	case errors.Is(err, jetstream.ErrSingleServer):
+		return advised(err, "Pass --store-replicas 1, or list the servers of a cluster.")
 	case network != nil && network.Op == "listen":
 		return advised(err, "Stop what has that address, or name another with --admin-listen, --rest-listen or --mqtt-listen.")
 	}
@@ -46,10 +49,21 @@ func adviseClient(err error) error {
 	return err
 }
 
+func explainFlag(cmd *cobra.Command, err error) error {
+	err = fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	if strings.Contains(cmd.Use, "[-- ") {
+		return advised(err, "Pontoon's own flags have two dashes, and Terraform's options go after --. For example:\n"+cmd.Example)
+	}
+	return err
+}
+
 // explainArguments has a command, and those under it, answer the wrong arguments with the right ones.
 func explainArguments(cmd *cobra.Command) {
 	for _, under := range cmd.Commands() {
 		explainArguments(under)
+	}
+	if cmd.HasParent() && cmd.HasSubCommands() { // cobra checks no arguments of a command that cannot run
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	}
 	check := cmd.Args
 	if check == nil {
@@ -66,6 +80,10 @@ func explainArguments(cmd *cobra.Command) {
 			}
 			return fmt.Errorf("unknown command %q: %s has %s", args[0], cmd.CommandPath(), strings.Join(names, ", "))
 		}
-		return fmt.Errorf("got %s, but the usage is: %s\nFor example:\n%s", model.Count(len(args), "argument"), cmd.UseLine(), cmd.Example)
+		err := fmt.Errorf("got %s, but the usage is: %s", model.Count(len(args), "argument"), cmd.UseLine())
+		if cmd.HasExample() {
+			return advised(err, "For example:\n"+cmd.Example)
+		}
+		return err
 	}
 }

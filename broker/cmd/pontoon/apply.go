@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -22,10 +23,17 @@ Without a plan file it plans, shows the plan and asks. Run it in an initialised 
   terraform plan -out=plan && pontoon apply plan`,
 	}
 	autoApprove, allowDataLoss := cmd.Flags().Bool("auto-approve", false, "do not ask before applying"), dataLossFlag(cmd)
+	format := formatFlag(cmd)
 	cmd.RunE = inTerraformFolder(1, func(ctx context.Context, r *terraform.Runner, planFile string) error {
-		return apply.Run(ctx, r, apply.Options{
-			PlanFile: planFile, AutoApprove: *autoApprove, AllowDataLoss: *allowDataLoss, In: cmd.InOrStdin(), Out: cmd.OutOrStdout(),
-		})
+		options := apply.Options{PlanFile: planFile, AutoApprove: *autoApprove, AllowDataLoss: *allowDataLoss, In: cmd.InOrStdin(), Out: cmd.OutOrStdout()}
+		if format.name == formatJSON {
+			options.Out = cmd.ErrOrStderr()
+		}
+		result, err := apply.Run(ctx, r, options)
+		if result == nil {
+			return err
+		}
+		return errors.Join(err, format.print(cmd.OutOrStdout(), result, func() string { return "" })) // the text has been shown
 	})
 	return cmd
 }

@@ -32,7 +32,7 @@ earlier backup only once it is whole.`,
 		Args:    cobra.ExactArgs(1),
 	}
 	format := formatFlag(cmd)
-	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, args []string) (err error) {
+	cmd.RunE = connected(func(cmd *cobra.Command, c *client.Client, args []string) (err error) {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		backup, err := c.Backup(ctx)

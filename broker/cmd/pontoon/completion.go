@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/client"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
@@ -24,6 +25,29 @@ func completeQueue(cmd *cobra.Command, args []string, typed string) ([]string, c
 		return completeVPN(cmd, args, typed)
 	}
 	return namesOf(cmd, model.KindQueue, args[0], typed), cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeDestination offers a VPN and, with --queue, its queues.
+func completeDestination(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if cmd.Flags().Changed("queue") {
+		return completeQueue(cmd, args, typed)
+	}
+	return completeVPN(cmd, args, typed)
+}
+
+// completeOnlyFiles keeps the shell from offering files, which is its default, where a command's usage names none.
+func completeOnlyFiles(cmd *cobra.Command) {
+	for _, under := range cmd.Commands() {
+		completeOnlyFiles(under)
+	}
+	if cmd.ValidArgsFunction == nil && !strings.Contains(cmd.Use, "FILE") {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if value, _ := pflag.UnquoteUsage(f); value != "file" && value != "folder" {
+			_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.NoFileCompletions) // fails for one that has a better one
+		}
+	})
 }
 
 // namesOf returns none if the broker does not answer soon, since the user is waiting at a key.

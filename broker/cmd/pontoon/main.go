@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,9 +47,7 @@ PONTOON_TERRAFORM, or else as terraform or tofu on PATH. The others reach a brok
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlag)
 	add := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, cmd := range commands {
@@ -61,21 +60,39 @@ PONTOON_TERRAFORM, or else as terraform or tofu on PATH. The others reach a brok
 		historyCommand(), exportCommand(), tokenCommand(), backupCommand())
 	add("On a broker's machine:", serveCommand(), restoreCommand(), compactCommand())
 	root.AddCommand(versionCommand(), janitorCommand())
+	root.InitDefaultCompletionCmd()
+	completeOnlyFiles(root)
 	explainArguments(root)
 	return root
 }
 
-// group returns a command that only has others under it, and refuses a word that is none of them.
+// group returns a command that only has others under it.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
 	cmd.AddCommand(commands...)
 	return cmd
 }
 
-// withBroker makes the action of a command that calls the broker which the environment names.
-func withBroker(run func(cmd *cobra.Command, c *client.Client, args []string) error) func(*cobra.Command, []string) error {
+// An action is what a command does with the broker that the environment names.
+type action func(cmd *cobra.Command, c *client.Client, args []string) error
+
+// withBroker is connected, with progress until the command prints: a large queue or a takeover can keep it waiting.
+func withBroker(run action) func(*cobra.Command, []string) error {
+	return connected(func(cmd *cobra.Command, c *client.Client, args []string) error {
+		progress := showProgress("Waiting for the broker")
+		defer progress.stop()
+		cmd.SetOut(progress.until(cmd.OutOrStdout()))
+		return run(cmd, c, args)
+	})
+}
+
+func connected(run action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		c, err := client.New(client.FromEnvironment())
+		settings := client.FromEnvironment()
+		if err := client.CheckURL(strings.TrimSpace(settings.URL)); err != nil {
+			return fmt.Errorf("PONTOON_URL %w", err)
+		}
+		c, err := client.New(settings)
 		if err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ func TestEveryCommandHasAnExampleAndIsInTheManualWithItsFlags(t *testing.T) {
 		for _, under := range cmd.Commands() {
 			visit(under)
 		}
-		if cmd.Hidden || cmd.HasSubCommands() {
+		if cmd.Hidden || cmd.HasSubCommands() || cmd.Parent().Name() == "completion" { // those are cobra's
 			return
 		}
 		if !strings.Contains(cmd.Example, cmd.CommandPath()) {

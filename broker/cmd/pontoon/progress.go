@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -57,4 +58,17 @@ func (p *progress) show(doing string, stopped <-chan struct{}) {
 func (p *progress) Write(data []byte) (int, error) {
 	p.bytes.Add(int64(len(data)))
 	return len(data), nil
+}
+
+// until returns a writer that stops the progress before it passes anything on.
+func (p *progress) until(out io.Writer) io.Writer { return stopper{p, out} }
+
+type stopper struct {
+	progress *progress
+	out      io.Writer
+}
+
+func (s stopper) Write(data []byte) (int, error) {
+	s.progress.stop()
+	return s.out.Write(data)
 }

@@ -22,7 +22,7 @@ func publishCommand() *cobra.Command {
 		Example: `  pontoon publish shop orders/eu/created '{"id":1}' --content-type application/json
   pontoon publish shop orders --queue <order.bin`,
 		Args:              cobra.RangeArgs(2, 3),
-		ValidArgsFunction: completeVPN,
+		ValidArgsFunction: completeDestination,
 	}
 	var m model.Envelope
 	format, flags := formatFlag(cmd), cmd.Flags()
@@ -32,7 +32,7 @@ func publishCommand() *cobra.Command {
 	properties := flags.StringArray("property", nil, "a user property, as `NAME=VALUE`; may be repeated")
 	flags.StringVar(&m.ContentType, "content-type", "", "the payload's media `type`")
 	flags.StringVar(&m.CorrelationID, "correlation-id", "", "the correlation `ID`")
-	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, args []string) (err error) {
+	cmd.RunE = connected(func(cmd *cobra.Command, c *client.Client, args []string) (err error) {
 		if m.Topic = args[1]; *toQueue {
 			m.Topic = topic.ForQueue(args[1])
 		}
@@ -59,7 +59,9 @@ func publishCommand() *cobra.Command {
 		if _, err := m.Open(); err != nil {
 			return err
 		}
+		progress := showProgress("Publishing")
 		result, err := c.Publish(cmd.Context(), args[0], m)
+		progress.stop()
 		if err != nil {
 			return err
 		}

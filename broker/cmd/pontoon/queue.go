@@ -118,9 +118,7 @@ func purgeCommand() *cobra.Command {
 		if !*yes {
 			return errors.New("a purge cannot be undone: confirm it with --yes")
 		}
-		progress := showProgress("Purging")
 		purged, err := c.Purge(cmd.Context(), args[0], args[1])
-		progress.stop()
 		if err != nil {
 			return err
 		}
@@ -142,9 +140,7 @@ is atomic. A message that its queue cannot take stays, and is counted by reason.
 	}
 	format, origin := formatFlag(cmd), cmd.Flags().String("origin", "", "move only the messages that died in this `queue`")
 	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, args []string) error {
-		progress := showProgress("Moving")
 		result, err := c.Redrive(cmd.Context(), args[0], args[1], *origin)
-		progress.stop()
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/broker"
+	"github.com/pontoonmq/terraform-provider-pontoon/broker/internal/store/jetstream"
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/model"
 )
 
@@ -65,7 +66,7 @@ func readSecretKey(file string) ([]byte, error) {
 		return nil, fmt.Errorf("read the secret key: %w", err)
 	}
 	key, err := base64.StdEncoding.DecodeString(model.TrimToken(string(text)))
-	if err != nil || len(key) != 32 {
+	if err != nil || len(key) != jetstream.KeyBytes {
 		return nil, fmt.Errorf("%s must hold 32 bytes in base64, in UTF-8; make them with: openssl rand -base64 32", file)
 	}
 	return key, nil

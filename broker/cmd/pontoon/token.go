@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -28,9 +29,13 @@ terraform plan, pontoon check and pontoon drift.`,
 	}
 	format, flags := formatFlag(cmd), cmd.Flags()
 	role := flags.String("role", "", "admin or plan (required)")
+	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions([]string{string(model.RoleAdmin), string(model.RolePlan)}, cobra.ShellCompDirectiveNoFileComp))
 	vpns := flags.StringSlice("vpn", nil, "limit the token to the VPNs with these `names`")
 	expiresIn := flags.String("expires-in", "", "how long the token lasts, as a `duration` such as 720h (default: until it is revoked)")
 	cmd.RunE = withBroker(func(cmd *cobra.Command, c *client.Client, args []string) error {
+		if *role == "" {
+			return errors.New("--role is required: admin may change things, and plan may only read and dry-run")
+		}
 		// An empty variable in a script must not make a token that is wider than was meant.
 		for name, empty := range map[string]bool{"vpn": len(*vpns) == 0, "expires-in": *expiresIn == ""} {
 			if empty && flags.Changed(name) {

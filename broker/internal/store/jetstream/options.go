@@ -12,6 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
+// ErrSingleServer begins the error for [Options.Replicas] above 1 on a server that is in no cluster.
+var ErrSingleServer = errors.New("a single server cannot hold")
+
 // KeyBytes is the size of [Options.Key].
 const KeyBytes = 32
 

@@ -105,7 +105,7 @@ func (s *Stream) find(ctx context.Context) error {
 	const notEnabled, notEnabledForAccount, overlap, notClustered = 10076, 10039, 10065, 10074
 	switch errorCode(err) {
 	case notClustered:
-		return final{fmt.Errorf("a single server cannot hold %d replicas: ask for 1", s.options.Replicas)}
+		return final{fmt.Errorf("%w %d replicas", ErrSingleServer, s.options.Replicas)}
 	case notEnabled, notEnabledForAccount, overlap:
 		return final{err}
 	}
