@@ -1,8 +1,10 @@
 package broker_test
 
 import (
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -171,5 +173,28 @@ func TestALimitedTokenLearnsNothingOfOtherVPNs(t *testing.T) {
 	taken := ask("POST /v1/changesets", fmt.Sprintf(`{"changes": [{"op": "update", "kind": "vpn", "spec": {"name": "v", "rest_port": %d}}]}`, port), "v")
 	if metrics := ask("GET /metrics", "", "v").Body; taken.Status != http.StatusConflict || strings.Contains(taken.Body, "hidden") || strings.Contains(metrics, "pontoon_store_bytes") {
 		t.Errorf("the answers are %s and %s", taken.Body, metrics)
+	}
+}
+
+func TestLongAnswersComeInGzipOnlyIfAsked(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t)
+	for i := range 10 {
+		b.Apply(site(fmt.Sprint("v", i))...)
+	}
+	for _, path := range []string{"/v1/config", "/v1/status", "/v1/changesets"} {
+		plain, packed := b.Admin("GET", path, "", "Accept-Encoding: identity"), b.Admin("GET", path, "", "Accept-Encoding: gzip")
+		if plain.Header.Get("Content-Encoding") != "" || packed.Header.Get("Content-Encoding") != "gzip" || len(packed.Body) > len(plain.Body)/2 {
+			t.Fatalf("%s is %d bytes with %v, and %d with %v", path, len(plain.Body), plain.Header, len(packed.Body), packed.Header)
+		}
+		reader, err := gzip.NewReader(strings.NewReader(packed.Body))
+		if err != nil {
+			t.Fatal(err)
+		}
+		unpacked, err := io.ReadAll(reader)
+		if err != nil || !json.Valid(unpacked) || !json.Valid([]byte(plain.Body)) {
+			t.Errorf("%s gives %s, and in gzip %s (%v)", path, plain.Body, unpacked, err)
+		}
+		brokertest.Contains(t, string(unpacked), `"v0`, `"v9`)
 	}
 }

@@ -260,12 +260,6 @@ func TestARefusalAfterTheCommandsOwnCheckIsStillOneError(t *testing.T) {
 	}
 }
 
-func relay(w http.ResponseWriter, answer *httptest.ResponseRecorder) {
-	w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
-	w.WriteHeader(answer.Code)
-	_, _ = answer.Body.WriteTo(w)
-}
-
 func TestTwoAddressesCannotClaimOneObject(t *testing.T) {
 	twin := strings.Replace(queue("orders", ""), `"orders" {`, `"twin" {`, 1)
 	b, f := start(t, shop)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -31,6 +32,13 @@ func proxy(t *testing.T, b *brokertest.Broker, handle func(w http.ResponseWriter
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, next) }))
 	t.Cleanup(server.Close)
 	return server.URL
+}
+
+// relay sends on an answer that was held back.
+func relay(w http.ResponseWriter, answer *httptest.ResponseRecorder) {
+	maps.Copy(w.Header(), answer.Header())
+	w.WriteHeader(answer.Code)
+	_, _ = answer.Body.WriteTo(w)
 }
 
 const shop = `
