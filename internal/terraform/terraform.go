@@ -54,7 +54,7 @@ func Open(ctx context.Context, folder transaction.Folder, args []string) (*Runne
 	if r.args, err = parseArguments(args); err != nil {
 		return nil, nil, err
 	}
-	if r.binary, err = findBinary(); err != nil {
+	if r.binary, err = FindBinary(); err != nil {
 		return nil, nil, err
 	}
 	if err := folder.Offer(nil); err != nil {
@@ -80,7 +80,8 @@ func (r *Runner) Close() {
 	r.watcher.Wait()
 }
 
-func findBinary() (string, error) {
+// FindBinary returns the program that PONTOON_TERRAFORM names, or else terraform or tofu from PATH.
+func FindBinary() (string, error) {
 	if name := os.Getenv("PONTOON_TERRAFORM"); name != "" {
 		path, err := exec.LookPath(name)
 		if err != nil {

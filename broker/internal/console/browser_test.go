@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
@@ -51,6 +50,11 @@ func open(t *testing.T, b *brokertest.Broker) *tab {
 		<-heard
 	})
 	c := &tab{t, ctx}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the page says:\n%.4000s", c.text("body"))
+		}
+	})
 	c.do(chromedp.EmulateViewport(1400, 690), chromedp.Navigate(b.AdminURL()))
 	return c
 }
@@ -90,18 +94,9 @@ func eval[T any](c *tab, script string, args ...any) T {
 	return result
 }
 
-func (c *tab) until(what string, holds func() bool) {
-	c.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			c.t.Fatalf("gave up waiting for %s, on a page that says:\n%.4000s", what, c.text("body"))
-		}
-	}
-}
-
 func (c *tab) await(script string, args ...any) {
 	c.t.Helper()
-	c.until(fmt.Sprint(script, args), func() bool { return eval[bool](c, "Boolean("+script+")", args...) })
+	brokertest.Eventually(c.t, fmt.Sprint(script, args), func() bool { return eval[bool](c, "Boolean("+script+")", args...) })
 }
 
 // text returns what the elements of a selector show, with single spaces.
@@ -113,7 +108,7 @@ func (c *tab) text(selector string) string {
 func (c *tab) sees(selector string, parts ...string) {
 	c.t.Helper()
 	for _, part := range parts {
-		c.until(fmt.Sprintf("%q in %s", part, selector), func() bool { return strings.Contains(c.text(selector), part) })
+		brokertest.Eventually(c.t, fmt.Sprintf("%q is in %s", part, selector), func() bool { return strings.Contains(c.text(selector), part) })
 	}
 }
 

@@ -3,7 +3,6 @@ package terraformtest
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/pontoonmq/terraform-provider-pontoon/internal/e2e/brokertest"
+	"github.com/pontoonmq/terraform-provider-pontoon/internal/terraform"
 )
 
 const module = "github.com/pontoonmq/terraform-provider-pontoon"
@@ -29,15 +29,13 @@ const Requirements = `terraform {
 
 var built string // the folder that Main builds into
 
-// Binary returns the path of the Terraform to test with: PONTOON_TERRAFORM, or else the one on PATH.
+// Binary returns the absolute path of the Terraform to test with, which is the one that the command would run.
 func Binary() (string, error) {
-	chosen := os.Getenv("PONTOON_TERRAFORM")
-	for _, name := range []string{cmp.Or(chosen, "terraform"), cmp.Or(chosen, "tofu")} {
-		if path, err := exec.LookPath(name); err == nil {
-			return filepath.Abs(path)
-		}
+	path, err := terraform.FindBinary()
+	if err != nil {
+		return "", fmt.Errorf("%w; `make test` fetches one", err)
 	}
-	return "", errors.New("these tests need terraform or tofu on PATH, or one in PONTOON_TERRAFORM; `make test` fetches one")
+	return filepath.Abs(path)
 }
 
 // Command returns the path of the built command.
@@ -151,11 +149,11 @@ func (f *Folder) ReadFile(name string) string {
 
 // Cmd returns a program set up to run in the folder, with none of the user's own Terraform or Pontoon settings.
 func (f *Folder) Cmd(program string, args ...string) *exec.Cmd {
-	terraform, _ := Binary()
+	binary, _ := Binary()
 	cmd := exec.CommandContext(f.t.Context(), program, args...)
 	cmd.Dir = f.Dir
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "TF_") || strings.HasPrefix(v, "PONTOON_") })
-	cmd.Env = append(cmd.Env, "CHECKPOINT_DISABLE=1", "TF_INPUT=0", "TF_IN_AUTOMATION=1", "PONTOON_TERRAFORM="+terraform,
+	cmd.Env = append(cmd.Env, "CHECKPOINT_DISABLE=1", "TF_INPUT=0", "TF_IN_AUTOMATION=1", "PONTOON_TERRAFORM="+binary,
 		"TF_CLI_CONFIG_FILE="+filepath.Join(built, "terraformrc"),
 		// Terraform is short-lived, and spends much of that time collecting garbage.
 		"GOGC=400",
@@ -198,8 +196,8 @@ func (f *Folder) Expect(code int, cmd *exec.Cmd) Output {
 // Run runs Terraform, which must exit with the code.
 func (f *Folder) Run(code int, args ...string) Output {
 	f.t.Helper()
-	terraform, _ := Binary()
-	return f.Expect(code, f.Cmd(terraform, args...))
+	binary, _ := Binary()
+	return f.Expect(code, f.Cmd(binary, args...))
 }
 
 // Pontoon runs the command, which must exit with the code.

@@ -2,7 +2,7 @@
 
 import { h, typed } from "./dom.js";
 import { capital, rate, size } from "./format.js";
-import { describeRemote, keyOf, nouns, remoteOf, requests, severity, titleOf, vpnOf } from "./objects.js";
+import { describeRemote, forwarded, keyOf, nouns, remoteOf, requests, severity, titleOf, vpnOf } from "./objects.js";
 import { badge, figure, link, table } from "./parts.js";
 import { adjust, parameter } from "./view.js";
 
@@ -47,7 +47,7 @@ export const lists = new Map([
     title: "Bridges",
     show: (objects, broker) => objectTable(objects.filter((o) => o.kind === "bridge"), [
       { name: "Pulls from", cell: (b) => describeRemote(remoteOf(b)) },
-      figure("Forwarded", (b) => b.status.forwarded + b.status.forwarded_direct),
+      figure("Forwarded", forwarded),
       rateColumn(broker, "Rate", "rateOut"),
     ]),
   }],

@@ -1,7 +1,7 @@
 // Watching the broker's status. The broker keeps only counters, so rates and depths over time are worked out here.
 
 import { call, signedIn } from "./api.js";
-import { keyOf, requests } from "./objects.js";
+import { forwarded, keyOf, requests } from "./objects.js";
 import { redraw } from "./view.js";
 
 const [interval, patience] = [2000, 5000];
@@ -36,7 +36,7 @@ let timer = 0;
 function countsOf(o) {
   switch (o.kind) {
     case "queue": return [o.status.enqueued, o.status.dequeued];
-    case "bridge": return [0, o.status.forwarded + o.status.forwarded_direct];
+    case "bridge": return [0, forwarded(o)];
     case "rest_delivery_point": return [0, requests(o, "delivered")];
     default: return [0, 0];
   }

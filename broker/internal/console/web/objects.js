@@ -38,6 +38,9 @@ export function describeRemote(remote) {
   return remote.vpn + (remote.queue ? `/${remote.queue}` : "") + (broker ? ` on ${broker}` : "");
 }
 
+/** @param {Bridge} bridge @returns {number} of both guaranteed and direct messages */
+export const forwarded = ({ status }) => status.forwarded + status.forwarded_direct;
+
 /** @param {DeliveryPoint} point @param {"delivered" | "failed"} counter @returns {number} */
 export const requests = (point, counter) => (point.status.consumers ?? []).reduce((sum, consumer) => sum + consumer[counter], 0);
 
